@@ -93,6 +93,17 @@ class Statements(Expressions):
         total = self.random.choice([name for name in self.scope if name[0] == "s"])
         return f"{copying}\n{self.update(place)}\n{total} += 1.0 * {change}.{self.random.choice(['max', 'min'])}()"
 
+    def monitor(self) -> str:
+        """A scalar from an array, which is added to another or ends the loop."""
+        shape, total = self.shape_of(self.interior()), self.random.choice([it for it in self.scope if it[0] == "s"])
+        name, array = self.any_array()
+        counted, extreme = f"np.sum({self.condition(shape, 1)})", f"np.max({self.expression(shape, 1)})"
+        value = self.random.choice([counted, extreme, self.element(name, array.shape)])
+        if self.counters and self.chance(0.5):
+            counter = self.random.choice(list(self.counters))
+            return f"if {value} + {counter} > {float(self.value(value)) + self.random.randint(1, 12)}:\n    break"
+        return f"{total} += 1.0 * {value}"
+
     def update_pair(self) -> str:
         places = [self.region(), self.region()]
         values = [self.expression(self.shape_of(place), self.random.randint(0, 2)) for place in places]
@@ -181,7 +192,7 @@ class Statements(Expressions):
 
     def array_forms(self) -> dict[Callable[[], str], float]:
         simple: dict[Callable[[], str], float] = {self.update: 10, self.edge: 4, self.temporary: 2, self.swap: 2}
-        simple |= {self.rebind: 1.5, self.watched_update: 1.5, self.point: 1}
+        simple |= {self.rebind: 1.5, self.watched_update: 1.5, self.monitor: 2.5, self.point: 1}
         rare = [self.masked, self.colour, self.update_pair, self.alias, self.set_scalar]
         nested = [self.time_loop, self.branch, self.element_loops] if self.nesting < 2 else []
         return simple | dict.fromkeys(rare, 0.4 + 4 * self.wildness) | dict.fromkeys(nested, 0.2 + 2 * self.wildness)

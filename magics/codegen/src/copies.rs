@@ -11,7 +11,7 @@
 use syclab_lang::ir::{Access, Assign, Buffer, Expr, Node, Statement};
 
 use crate::boxes;
-use crate::passes::{Place, expressions_mut, writes};
+use crate::passes::{Place, change_loads, writes};
 
 /// What is copied back after the swap.
 #[derive(Clone, Copy)]
@@ -63,13 +63,8 @@ fn swapped(body: &[Statement], used: &dyn Fn(&Buffer) -> Vec<usize>, kept: Kept)
 /// The statement with its loads from one buffer made from another.
 fn reading(statement: &Statement, from: &Buffer, instead: &Buffer) -> Statement {
     let mut statement = statement.clone();
-    for expr in expressions_mut(&mut statement) {
-        *expr = expr.rewrite(&mut |node| match &**node {
-            Node::Load(load) if load.buffer.id == from.id => {
-                Some(Expr::load(Access { buffer: instead.clone(), at: load.at.clone() }))
-            }
-            _ => None,
-        });
-    }
+    change_loads(&mut statement, |load| {
+        (load.buffer.id == from.id).then(|| Access { buffer: instead.clone(), at: load.at.clone() })
+    });
     statement
 }

@@ -24,13 +24,16 @@ pub enum Ids {
     Invariants,
     Extremes,
     FirstTurn,
-    /// In a fusion: what the host works out before it, the tests of its branches, its stages, its rings' slices, and
-    /// its tiles' totals.
+    /// In a fusion: what the host works out before it, the tests of its branches and of those that only set scalars, its
+    /// stages, its rings' slices, its tiles' totals, the scalars that it gives for each turn, and their variables.
     Held,
     Tests,
+    Sides,
     Stages,
     Slices,
     Totals,
+    Series,
+    Late,
 }
 
 impl Ids {

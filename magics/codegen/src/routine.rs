@@ -90,6 +90,10 @@ pub struct Plan {
     /// Tests that hold no load. If one is true before the steps, they do not apply to those turns.
     pub unless: Vec<Expr>,
     pub steps: Vec<Step>,
+    /// Whether a guard among the steps may abandon them.
+    pub is_trial: bool,
+    /// An estimate, for one turn.
+    pub seconds: f64,
 }
 
 /// Why a schedule does not apply, as a clause for `%explain`: "the arrays do not fit in the cache".

@@ -69,7 +69,8 @@ impl Search<'_> {
         // leaves some turns to the host.
         let Known(known) = &mut *self.known;
         let found = known.iter().position(|(other, _)| is_alike(other, repeat)).map(|place| known.remove(place).1);
-        let wants_rest = (found.is_some() || times > 1.0) && schedule::expected_turns(&repeat.source) < LONG_LOOP;
+        let is_long = schedule::expected_turns(&repeat.source) >= LONG_LOOP && !repeat.leaves();
+        let wants_rest = (found.is_some() || times > 1.0) && !is_long;
         let choice = found.unwrap_or_else(|| Rc::new(schedule::choose(repeat, self.kept, self.limits)));
         known.push((repeat.clone(), choice.clone()));
         self.loops.push(Chosen { repeat: repeat.clone(), choice: choice.clone(), seconds, wants_rest });

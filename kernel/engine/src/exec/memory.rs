@@ -29,6 +29,8 @@ pub struct Memory {
     pool: Vec<runtime::Buffer>,
     /// The buffers that have been updated through a spare. The pool keeps one for each between cells.
     spared: FxHashSet<BufferId>,
+    /// During a trial, the memory that some buffers had at its start. Nothing writes it, or takes it from the pool.
+    pinned: Vec<(BufferId, runtime::Buffer)>,
 }
 
 pub fn size(buffer: &Buffer) -> Size {
@@ -70,7 +72,8 @@ impl Memory {
 
     /// Memory with unknown contents, which belongs to no buffer.
     pub fn take(&mut self, queue: &Queue, size: Size) -> Result<runtime::Buffer> {
-        while let Some(place) = self.pool.iter().rposition(|memory| size_of(memory) == size) {
+        while let Some(place) = self.pool.iter().rposition(|memory| size_of(memory) == size && !self.is_pinned(memory))
+        {
             let memory = self.pool.remove(place);
             if !memory.is_lost() {
                 return Ok(memory);
@@ -80,6 +83,42 @@ impl Memory {
             self.empty_pool();
             queue.alloc(size.0, size.1)
         })
+    }
+
+    pub fn pin(&mut self, buffers: &[Buffer]) {
+        self.pinned = buffers.iter().filter_map(|buffer| Some((buffer.id, self.held(buffer.id)?.clone()))).collect();
+    }
+
+    pub fn unpin(&mut self) {
+        self.pinned.clear();
+    }
+
+    fn is_pinned(&self, memory: &runtime::Buffer) -> bool {
+        self.pinned.iter().any(|(_, pinned)| pinned == memory)
+    }
+
+    /// Comes before a write in place. If the buffer's memory is pinned, it gets a copy.
+    pub fn make_writable(&mut self, queue: &Queue, buffer: &Buffer) -> Result<()> {
+        if let Some(pinned) = self.held(buffer.id).filter(|memory| self.is_pinned(memory)).cloned() {
+            let copy = self.take(queue, size_of(&pinned))?;
+            queue.copy(&pinned, 0..pinned.bytes(), &copy, 0)?;
+            self.replace(buffer.id, copy);
+        }
+        Ok(())
+    }
+
+    /// Gives each pinned memory back to its buffer, in exchange for what that has now.
+    pub fn return_to_pinned(&mut self) {
+        for (buffer, pinned) in std::mem::take(&mut self.pinned) {
+            match self.table.iter().find(|(_, memory)| **memory == pinned) {
+                Some((&holder, _)) if holder == buffer => {}
+                Some((&holder, _)) => self.swap(buffer, holder),
+                None => {
+                    self.pool.retain(|memory| *memory != pinned);
+                    self.pool.extend(self.table.insert(buffer, pinned));
+                }
+            }
+        }
     }
 
     pub fn give_back(&mut self, memory: runtime::Buffer) {

@@ -13,6 +13,7 @@ mod plans;
 mod record;
 mod routines;
 mod sliced;
+mod trial;
 mod values;
 mod walk;
 

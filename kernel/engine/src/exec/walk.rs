@@ -9,7 +9,7 @@ use syclab_codegen::passes::Numbering;
 use syclab_codegen::plain::Command;
 use syclab_codegen::schedule::{self, Faster, Repeat, Task, Way};
 use syclab_codegen::{Argument, Limits, Range, Routine};
-use syclab_lang::ir::{Buffer, EventId, Expr, Label, Outcome, Scalar, Stop};
+use syclab_lang::ir::{Buffer, BufferId, EventId, Expr, Label, Outcome, Scalar, Stop};
 use syclab_runtime::{self as runtime, Arg, Error, Queue, Result, Usm};
 
 use super::choices::Choices;
@@ -23,6 +23,9 @@ use super::{Executor, Watch};
 
 /// How often a loop looks for a routine that has compiled, and reports its progress.
 const LOOK_AROUND: Duration = Duration::from_millis(4);
+
+/// A buffer of up to this many bytes takes no longer to read than one element.
+const READ_WHOLE: usize = 256;
 
 /// Where to go on after a task.
 pub(super) enum Flow {
@@ -60,6 +63,12 @@ pub(super) struct Walk<'a> {
     pub slice_turns: FxHashMap<String, f64>,
     /// The whole turns behind the outermost loop, while inside it.
     pub outer_turns: Option<u64>,
+    /// During a trial, its events so far.
+    pub unreported: Option<Vec<(EventId, Vec<Scalar>)>>,
+    /// The turns that each loop had when it last ended.
+    last_turns: FxHashMap<Label, u64>,
+    /// The small buffer that the host read last, if nothing has been sent or swapped since.
+    last_read: Option<(BufferId, Vec<u8>)>,
     routines: &'a mut Routines,
     watch: &'a mut dyn Watch,
     planned: &'a Planned,
@@ -98,6 +107,9 @@ impl<'a> Walk<'a> {
             pace: Pace::new(queue, interrupt),
             slice_turns: FxHashMap::default(),
             outer_turns: None,
+            unreported: None,
+            last_turns: FxHashMap::default(),
+            last_read: None,
             started: Instant::now(),
             next_look: Instant::now() + LOOK_AROUND,
             next_report: Instant::now() + LOOK_AROUND,
@@ -121,14 +133,17 @@ impl<'a> Walk<'a> {
     }
 
     pub fn report(&mut self, event: EventId, values: &[Scalar]) {
-        self.watch.event(self.numbering.old_event(event), values);
+        match &mut self.unreported {
+            Some(events) => events.push((event, values.into())),
+            None => self.watch.event(self.numbering.old_event(event), values),
+        }
     }
 
     pub fn failure(&self, event: EventId, values: Vec<Scalar>) -> Flow {
         Flow::Stopped(Stop::Failed(self.numbering.old_event(event), values))
     }
 
-    fn tasks(&mut self, tasks: &[Task]) -> Result<Flow> {
+    pub fn tasks(&mut self, tasks: &[Task]) -> Result<Flow> {
         for task in tasks {
             match self.task(task)? {
                 Flow::Next => {}
@@ -139,6 +154,9 @@ impl<'a> Walk<'a> {
     }
 
     fn task(&mut self, task: &Task) -> Result<Flow> {
+        if !matches!(task, Task::Set(..)) {
+            self.last_read = None;
+        }
         match task {
             Task::Commands { commands, line, .. } => {
                 if let Some(turns) = self.outer_turns.filter(|_| self.pace.is_overdue()) {
@@ -178,6 +196,7 @@ impl<'a> Walk<'a> {
         let total = total.map(|total| total.integer().max(0) as u64);
         let mut position = Position { turn: 0, total, is_outermost: self.outer_turns.is_none() };
         let flow = self.turns(repeat, &mut position);
+        self.last_turns.insert(repeat.source.label, position.turn);
         if position.is_outermost {
             self.outer_turns = None;
             self.watch.progress(position.turn, total);
@@ -190,6 +209,8 @@ impl<'a> Walk<'a> {
         let (mut faster, mut ready, mut looked) = (None, 0, None);
         // Whether the last turn left something for the next to store.
         let mut owes_turn = false;
+        // The loop is known to end before this turn. And it is likely to end where it did last time.
+        let (mut end, last_end) = (u64::MAX, self.last_turns.get(&repeat.source.label).copied().unwrap_or(0));
         while position.left() > 0 {
             let mut left = position.left();
             if position.is_outermost {
@@ -209,6 +230,7 @@ impl<'a> Walk<'a> {
                 ready = sets.iter().take_while(|set| set.iter().all(|routine| self.is_usable(routine))).count();
             }
             let (before, mut is_faster) = (position.turn, ready > 0);
+            self.last_read = None;
             let flow = match (faster.filter(|_| is_faster), &repeat.way) {
                 (Some(Faster::Resident(sliced)), _) | (_, Way::Sliced(sliced)) => {
                     owes_turn = false;
@@ -219,17 +241,28 @@ impl<'a> Walk<'a> {
                     self.values.set(repeat.source.counter, Scalar::I64(position.turn as i64));
                     let stride = strides.iter().find(|stride| {
                         let is_clear = |test: &Expr| self.evaluate(test).is_ok_and(|holds| !holds.is_true());
-                        stride.turns + u64::from(stride.needs_follower) <= left && stride.unless.iter().all(is_clear)
+                        let past = position.turn + stride.turns + u64::from(stride.needs_follower);
+                        let may_fail = past >= end || (position.turn + 1..=past).contains(&last_end);
+                        past - position.turn <= left
+                            && !(may_fail && stride.protected.is_some())
+                            && stride.unless.iter().all(is_clear)
                     });
                     is_faster = stride.is_some();
-                    let (tasks, turns);
-                    (tasks, turns, owes_turn) = match (stride, repeat.early.as_ref().map(|early| &early.way)) {
+                    let (tasks, turns, owes) = match (stride, repeat.early.as_ref().map(|early| &early.way)) {
                         (Some(stride), _) => (&stride.tasks, stride.turns, stride.needs_follower),
                         (None, Some(Way::Tasks(early))) if left > 1 => (early, 1, true),
                         _ => (body, 1, false),
                     };
-                    position.turn += turns;
-                    self.tasks(tasks)?
+                    let flow = match stride.and_then(|stride| stride.protected.as_ref()) {
+                        Some(protected) => self.on_trial(tasks, protected)?,
+                        None => Some(self.tasks(tasks)?),
+                    };
+                    let Some(flow) = flow else {
+                        end = position.turn + turns + u64::from(owes);
+                        continue;
+                    };
+                    (position.turn, owes_turn) = (position.turn + turns, owes);
+                    flow
                 }
             };
             self.counts.turns.entry(repeat.source.label).or_default()[usize::from(is_faster)] += position.turn - before;
@@ -274,6 +307,9 @@ impl<'a> Walk<'a> {
     }
 
     fn command(&mut self, command: &Command) -> Result<()> {
+        if let Command::Fill { buffer, .. } | Command::Copy { to: buffer, .. } = command {
+            self.memory.make_writable(self.queue, buffer)?;
+        }
         let mut span = |buffer: &Buffer, start: &Expr, count: usize| {
             let (start, width) = (self.evaluate(start)?.integer() as u64, buffer.dtype.bytes() as u64);
             Ok::<_, Error>((self.memory.of(self.queue, buffer)?.clone(), start * width..(start + count as u64) * width))
@@ -294,6 +330,11 @@ impl<'a> Walk<'a> {
     }
 
     pub fn launch(&mut self, routine: &Routine, range: &Range, slice: Option<Slice>) -> Result<()> {
+        for argument in &routine.arguments {
+            if let Argument::Write(buffer) = argument {
+                self.memory.make_writable(self.queue, buffer)?;
+            }
+        }
         let mut memories = Vec::new();
         for argument in &routine.arguments {
             memories.push(match argument {
@@ -343,9 +384,20 @@ impl<'a> Walk<'a> {
             return Ok(value);
         }
         self.values.evaluate(expr, &mut |buffer, position| {
-            let (mut bytes, width) = ([0; 8], buffer.dtype.bytes());
-            self.queue.read(self.memory.of(self.queue, buffer)?, position * width as u64, &mut bytes[..width])?;
-            Ok(Scalar::from_bytes(buffer.dtype, &bytes))
+            let (memory, width) = (self.memory.of(self.queue, buffer)?, buffer.dtype.bytes());
+            let (mut element, at) = ([0; 8], position as usize * width);
+            if buffer.bytes() > READ_WHOLE {
+                self.queue.read(memory, at as u64, &mut element[..width])?;
+            } else {
+                let known = self.last_read.take().filter(|(id, _)| *id == buffer.id);
+                let (_, bytes) = self.last_read.insert(known.unwrap_or((buffer.id, Vec::new())));
+                if bytes.is_empty() {
+                    bytes.resize(buffer.bytes(), 0);
+                    self.queue.read(memory, 0, bytes)?;
+                }
+                element[..width].copy_from_slice(&bytes[at..at + width]);
+            }
+            Ok(Scalar::from_bytes(buffer.dtype, &element))
         })
     }
 

@@ -32,4 +32,20 @@ template <class T, int N, bool GREATEST, class Key> struct Extreme {
     }
   }
 };
+
+// The sum of the integers in many vectors. `Wide` wraps around as the result does, or has room for all of them.
+template <class T, int N, class Wide> struct Sum {
+  Of<Wide, N> sums = 0;
+
+  INLINE void take(Of<T, N> values) { sums += to<Wide>(values); }
+
+  INLINE void take(Of<T, N> values, int64_t from, int64_t to) {
+    take(select(~first<signed char, N>(from) & first<signed char, N>(to), values, Of<T, N>(0)));
+  }
+
+  INLINE Wide total() const {
+    if constexpr (N == 2) return sums[0] + sums[1];
+    else return Sum<T, N / 2, Wide>{sums.lo + sums.hi}.total();
+  }
+};
 }

@@ -1,4 +1,4 @@
-//! A minimum or a maximum that a vector loop works out on its way. Neither order nor repetition changes it.
+//! A minimum, a maximum or an integer sum that a vector loop works out on its way. No order changes it.
 
 use syclab_lang::ir::{DType, Expr, Node, Reduce, ReduceOp, Target, UnaryOp, Var};
 
@@ -20,7 +20,7 @@ pub fn in_lanes(value: &Expr) -> Expr {
     if value.dtype() == DType::Bool { value.cast(DType::U8) } else { value.clone() }
 }
 
-/// Declares a `vec::Extreme` for vectors of `value`, which comes from `in_lanes`, and gives its name.
+/// Declares a `vec::Extreme` or a `vec::Sum` for vectors of `value`, which comes from `in_lanes`, and gives its name.
 pub fn declare(w: &mut Writer, op: ReduceOp, value: &Expr, lanes: usize) -> String {
     let (dtype, is_greatest) = (value.dtype(), op == ReduceOp::Max);
     let key = match (dtype, &**value) {
@@ -30,6 +30,12 @@ pub fn declare(w: &mut Writer, op: ReduceOp, value: &Expr, lanes: usize) -> Stri
     };
     let (name, element, start) = (w.fresh("extreme"), type_name(dtype), literal(op.identity(dtype)));
     [VECTORS, EXTREME].into_iter().for_each(|prelude| w.require(prelude));
-    w.line(format!("vec::Extreme<{element}, {lanes}, {is_greatest}, {}> {name}({start});", type_name(key)));
+    w.line(match op {
+        ReduceOp::Sum => format!(
+            "vec::Sum<{element}, {lanes}, {}> {name};",
+            if dtype == DType::U8 { "uint32_t" } else { "uint64_t" }
+        ),
+        _ => format!("vec::Extreme<{element}, {lanes}, {is_greatest}, {}> {name}({start});", type_name(key)),
+    });
     name
 }

@@ -6,7 +6,7 @@ mod scalar;
 mod vector;
 mod writer;
 
-pub use scalar::{bare, binary, cast, literal, type_name, unary};
+pub use scalar::{bare, binary, butterfly, cast, literal, type_name, unary};
 pub use vector::{Lanes, Pointers, Stored, VECTORS, Vectors, is_shuffled, position};
 pub use writer::{Leaves, Writer};
 

@@ -3,7 +3,7 @@
 //! Operands arrive as text that binds as tightly as a name does, and so does each result. Each has exactly the
 //! C++ type of its `DType`.
 
-use syclab_lang::ir::{BinaryOp, DType, Kind, Scalar, UnaryOp};
+use syclab_lang::ir::{BinaryOp, DType, Kind, ReduceOp, Scalar, UnaryOp};
 
 pub fn type_name(dtype: DType) -> &'static str {
     match dtype {
@@ -111,4 +111,18 @@ pub fn binary(op: BinaryOp, dtype: DType, a: &str, b: &str) -> String {
         BinaryOp::Copysign => "sycl::copysign",
     };
     format!("{function}({}, {})", bare(a), bare(b))
+}
+
+/// The statement that folds `total` over the first `count` work-items of the sub-group `lanes`, in each of them.
+pub fn butterfly(op: ReduceOp, dtype: DType, total: &str, count: usize) -> String {
+    let joined = binary(op.combiner(), dtype, total, "other");
+    format!(
+        "#pragma unroll
+for (int half = {}; half > 0; half /= 2) {{
+  const auto other = sycl::permute_group_by_xor(lanes, {total}, half);
+  {total} = {};
+}}",
+        count.next_power_of_two() / 2,
+        bare(&joined)
+    )
 }

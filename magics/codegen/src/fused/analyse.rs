@@ -8,9 +8,11 @@ use syclab_lang::ir::{Access, Buffer, BufferId, Expr, Statement, Var};
 use super::bounds::{core, guarded, narrow_with_holes, varies};
 use super::draft::{Draft, Needs, Version};
 use super::fusion::{Destination, Field, Formula, Fusion, Source, Stage, Store, Tap};
-use super::grid::{Grid, MOST_PLANES, Placement, loads};
+use super::grid::{Grid, MOST_PLANES, Placement};
+use super::late::Late;
 use super::record::{Reason, Recorder};
 use super::region::{AXES, Point, Region, SWEEP};
+use crate::passes::own_loads;
 
 /// Statements to fuse, and what is known of their surroundings.
 #[derive(Clone, Copy)]
@@ -22,8 +24,20 @@ pub struct Run<'a> {
     pub live: &'a BTreeSet<BufferId>,
     /// If not empty, one of these comes next. What all of them overwrite unread is not stored.
     pub followers: &'a [&'a [Statement]],
+    /// Comes once, after the last turn's statements.
+    pub coda: Option<&'a Statement>,
+    /// The buffers that must be left as they were, should a guard abandon the turns.
+    pub protected: &'a BTreeSet<BufferId>,
     /// Lays a 2D grid along the last two axes, as one slice, so that a tile is held whole and not swept.
     pub is_flat: bool,
+}
+
+impl<'a> Run<'a> {
+    /// Statements that run once.
+    pub fn new(statements: &'a [Statement], live: &'a BTreeSet<BufferId>) -> Self {
+        static NONE: BTreeSet<BufferId> = BTreeSet::new();
+        Self { statements, turns: None, live, followers: &[], coda: None, protected: &NONE, is_flat: false }
+    }
 }
 
 /// The statement at `at` cannot be fused with those before it.
@@ -40,13 +54,20 @@ pub fn fuse(run: Run) -> Result<Fusion, Misfit> {
         _ => None,
     });
     let grid = Grid::of(&assigns.collect_vec(), run.is_flat).ok_or(Misfit { at: 0, reason: "works on no array" })?;
-    let mut recorder = Recorder::new(grid);
-    for turn in 0..run.turns.map_or(1, |(_, turns)| turns) {
+    let turns = run.turns.map_or(1, |(_, turns)| turns);
+    let mut recorder = Recorder::new(grid, Late::new(run.statements, turns));
+    for turn in 0..turns {
         run.turns.into_iter().for_each(|(counter, _)| recorder.begin_turn(counter, turn));
-        for (at, statement) in run.statements.iter().enumerate() {
-            recorder.record(statement).map_err(|reason| Misfit { at, reason })?;
+        for (at, statement) in run.statements.iter().chain(run.coda.filter(|_| turn + 1 == turns)).enumerate() {
+            recorder.late.begin_statement(turn, at);
+            let recorded = recorder.record(statement).and_then(|()| recorder.check_late_buffers());
+            recorded.map_err(|reason| Misfit { at: at.min(last), reason })?;
         }
     }
+    let is_trial = recorder.late.has_guard();
+    let is_protected = |store: &Store| {
+        is_trial && store.to.field().is_some_and(|field| run.protected.contains(&field.access.buffer.id))
+    };
     let (before, after) = recorder.host_statements();
     // Which buffers need a spare shows only in the finished stages, and a spare adds to the stores.
     let mut spares = Vec::new();
@@ -58,14 +79,15 @@ pub fn fuse(run: Run) -> Result<Fusion, Misfit> {
         draft.merge_chains(&mut stores);
         let needs = draft.narrow_to_needs(&stores);
         let halos = halos(&needs, draft.extents);
-        let racing = stores.iter().filter(|store| races(store, &recorder, &draft, &needs, &halos));
+        let racing =
+            stores.iter().filter(|store| is_protected(store) || races(store, &recorder, &draft, &needs, &halos));
         let racing = racing.map(|store| store.to.access().buffer.clone()).filter(|buffer| !spares.contains(buffer));
         let racing = racing.unique().collect_vec();
         if racing.is_empty() {
             let stages = finish_stages(&draft, &needs, &halos, &mut stores);
             let (extents, periodic) = (draft.extents, needs.periodic);
             let mut fusion =
-                Fusion { extents, periodic, stages, stores, spares, unless: recorder.unless, before, after };
+                Fusion { extents, periodic, stages, stores, spares, unless: recorder.unless, before, after, is_trial };
             set_lags(&mut fusion);
             mark_edge_only(&mut fusion);
             return Ok(fusion);
@@ -80,7 +102,7 @@ fn stores(recorder: &mut Recorder, run: Run, spares: &[Buffer]) -> Result<Vec<St
             recorder.plane(&field)?;
         }
     }
-    let mut stores = recorder.folds.clone();
+    let mut stores = recorder.late.stores.clone();
     for memory in &recorder.memories {
         let slot = recorder.slot_of(&memory.buffer);
         if !run.live.contains(&slot) {
@@ -120,7 +142,7 @@ fn all_planes(grid: &Grid, buffer: &Buffer) -> Option<Vec<Field>> {
 fn overwrites(next: &[Statement], mut slot: BufferId, field: &Field, region: &Region, grid: &Grid) -> bool {
     let is_fixed = field.access.at.iter().all(|at| varies(at) || at.as_int().is_some());
     for statement in next {
-        if statement.expressions().into_iter().flat_map(loads).any(|access| access.buffer.id == slot) {
+        if own_loads(statement).iter().any(|access| access.buffer.id == slot) {
             return false;
         }
         match statement {
@@ -133,7 +155,11 @@ fn overwrites(next: &[Statement], mut slot: BufferId, field: &Field, region: &Re
                     return true;
                 }
             }
-            Statement::Assign(_) | Statement::Reduce(_) | Statement::Set(..) | Statement::Swap(..) => {}
+            Statement::Assign(_)
+            | Statement::Reduce(_)
+            | Statement::Set(..)
+            | Statement::Swap(..)
+            | Statement::Emit(..) => {}
             _ => return false,
         }
     }

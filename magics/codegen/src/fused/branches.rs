@@ -6,8 +6,7 @@
 use syclab_lang::ir::{Access, Assign, BinaryOp, DType, Expr, Node, Statement, UnaryOp};
 
 use super::bounds::clamped;
-use super::grid::loads;
-use crate::passes::reads;
+use crate::passes::{loads, reads};
 
 /// Statements that do what the two sides do, if those only set scalars and write at most `most_points` each.
 pub fn without_branch(

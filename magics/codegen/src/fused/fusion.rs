@@ -16,9 +16,10 @@
 //! - A value that is not needed may be anything. Working it out is harmless, since no operation traps. It may
 //!   come from a tap that reaches past its stage's halo.
 
-use syclab_lang::ir::{Access, Affine, Buffer, DType, Expr, Node, ReduceOp, Statement, Var};
+use syclab_lang::ir::{Access, Affine, Buffer, DType, Expr, Node, ReduceOp, Statement};
 
 use super::region::{AXES, Point, Region, SWEEP};
+use crate::cpp::{literal, type_name};
 use crate::ids::Ids;
 
 /// The place of a stage in `Fusion::stages`.
@@ -38,8 +39,10 @@ pub struct Fusion {
     pub unless: Vec<Expr>,
     /// `Set`s to run before the launch.
     pub before: Vec<Statement>,
-    /// `Set`s and `Swap`s to run after it.
+    /// To run after it, once each fold's totals are reduced: late statements, `Set`s and `Swap`s.
     pub after: Vec<Statement>,
+    /// Whether `after` has a guard.
+    pub is_trial: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -104,14 +107,21 @@ pub struct Store {
     pub fold: Option<Fold>,
 }
 
-/// In place of storing its values, each part of the launch stores its least or greatest, in an element of `totals`.
+/// In place of storing its values, each part of the launch folds them, and stores the result in a buffer of totals.
+/// That has a row for each turn.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Fold {
-    /// Among the folds of the fusion.
+    /// No other fold of the fusion has it.
     pub number: usize,
     pub op: ReduceOp,
-    /// Takes the extreme of all parts.
-    pub into: Var,
+    /// Of its totals. A sum of bytes is wider than its stage.
+    pub dtype: DType,
+    /// For a float sum. Each band of this many slices is added up in order, from zero, to the store's destination. So
+    /// tiles must meet at multiples of it. Any other fold has one total for each part.
+    pub band: Option<i64>,
+    /// That of its totals, and of the results that they come to.
+    pub series: usize,
+    pub turn: i64,
     pub line: u32,
 }
 
@@ -179,10 +189,18 @@ impl Stage {
     }
 }
 
+impl Fold {
+    /// Of a part's total, in C++.
+    pub fn declaration(&self) -> String {
+        format!("{} total{} = {};", type_name(self.dtype), self.number, literal(self.op.identity(self.dtype)))
+    }
+}
+
 impl Store {
-    /// The buffer of a fold, for a launch of so many parts.
+    /// The buffer of a fold with no bands, for a launch of so many parts.
     pub fn totals(&self, parts: i64) -> Buffer {
-        Buffer { shape: [parts as usize].into(), ..self.to.access().buffer.clone() }
+        let buffer = &self.to.access().buffer;
+        Buffer { shape: [buffer.shape[0], parts as usize].into(), ..buffer.clone() }
     }
 }
 
@@ -205,6 +223,22 @@ impl Destination {
 impl Fusion {
     pub fn folds(&self) -> impl Iterator<Item = (&Store, Fold)> {
         self.stores.iter().filter_map(|store| Some((store, store.fold?)))
+    }
+
+    /// The folds that have one total for each part of the launch.
+    pub fn folds_by_parts(&self) -> impl Iterator<Item = (&Store, Fold)> {
+        self.folds().filter(|(_, fold)| fold.band.is_none())
+    }
+
+    /// Along the sweep, tiles must start at multiples of this.
+    pub fn band(&self) -> i64 {
+        self.folds().filter_map(|(_, fold)| fold.band).max().unwrap_or(1)
+    }
+
+    /// The bytes of the bands' totals.
+    pub fn band_bytes(&self) -> f64 {
+        let each = |(store, fold): (&Store, Fold)| Some(store.region.points() * fold.dtype.bytes() as i64 / fold.band?);
+        self.folds().filter_map(each).sum::<i64>() as f64
     }
 
     /// How many steps ago the slice that `reader` wants through `tap` was worked out.
@@ -239,7 +273,7 @@ impl Fusion {
             .filter(|store| store.fold.is_none())
             .map(|store| (self.stages[store.stage].dtype, store.region));
         let bytes: f64 = loads.chain(stores).map(|(dtype, region)| dtype.bytes() as f64 * region.points() as f64).sum();
-        bytes / Region::whole(self.extents).points() as f64
+        (bytes + self.band_bytes()) / Region::whole(self.extents).points() as f64
     }
 }
 

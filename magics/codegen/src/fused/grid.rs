@@ -9,6 +9,7 @@ use syclab_lang::ir::{Access, Affine, Assign, BinaryOp, Buffer, Expr, MAX_AXES, 
 use super::bounds::{narrow, shifted, shortest, test_for, varies};
 use super::fusion::{Field, coordinate};
 use super::region::{AXES, LAST, MIDDLE, Point, Region, SWEEP};
+use crate::passes::loads;
 
 /// The longest offset at which a stage reads another.
 const REACH: i64 = 12;
@@ -48,17 +49,6 @@ pub struct Offsets {
     pub usual: i64,
     /// Each with its test on the statement's indices.
     pub exceptions: Vec<(Expr, i64)>,
-}
-
-/// The loads in an expression, and in their subscripts.
-pub fn loads(expr: &Expr) -> Vec<Access> {
-    let mut found = Vec::new();
-    expr.visit(&mut |node| {
-        if let Node::Load(access) = &**node {
-            found.push(access.clone());
-        }
-    });
-    found
 }
 
 impl Grid {
@@ -185,6 +175,13 @@ impl Placement {
 
     pub fn is_dense(&self) -> bool {
         self.0.iter().all(|stride| stride.step.abs() == 1)
+    }
+
+    /// The same, moved to begin at the first slice, if this index counts slices upwards from near it.
+    pub fn swept_from_start(mut self, index: usize) -> Option<Self> {
+        let Stride { index: own, start, step, .. } = self.0[SWEEP];
+        self.0[SWEEP].start = 0;
+        (own == Some(index) && step == 1 && start <= REACH / 2).then_some(self)
     }
 
     /// Whether `filled` applies.

@@ -6,17 +6,18 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
-use syclab_lang::ir::{Access, Assign, BinaryOp, Buffer, BufferId, DType, Expr, Node, Reduce, Statement, Var};
+use syclab_lang::ir::{Access, Assign, BinaryOp, Buffer, BufferId, DType, Expr, Node, Statement, Var};
 
 use super::bounds::{narrow, shifted, test_for, varies};
 use super::branches::{seldom_holds, without_branch};
 use super::draft::{DEEPEST, Draft, Version};
-use super::fusion::{Destination, Field, Fold, StageId, Store, Tap};
-use super::grid::{Grid, MOST_PLANES, Offsets, Placement, linear, loads, with_index};
+use super::fusion::{Destination, Field, StageId, Store, Tap};
+use super::grid::{Grid, MOST_PLANES, Offsets, Placement, linear, with_index};
+use super::guards::{ABANDON, fails};
+use super::late::Late;
 use super::region::{AXES, Point, Region};
-use crate::cpp::extreme;
 use crate::ids::Ids;
-use crate::passes::{Place, reads};
+use crate::passes::{Place, loads, reads};
 
 /// Why a statement cannot join the run, as a clause about it.
 pub type Reason = &'static str;
@@ -48,15 +49,17 @@ pub struct Recorder {
     /// In order of first use, which unlike the order of ids is the same for every program of one form.
     pub memories: Vec<Memory>,
     /// The memory that a slot now holds, if not its own.
-    slots: BTreeMap<BufferId, (Buffer, Buffer)>,
-    values: BTreeMap<Var, Expr>,
-    set: BTreeSet<Var>,
+    pub slots: BTreeMap<BufferId, (Buffer, Buffer)>,
+    /// The variables that have changed and are not late, and those among them that statements have set.
+    pub values: BTreeMap<Var, Expr>,
+    pub set: BTreeSet<Var>,
     before: Vec<Statement>,
     /// What each variable that `before` sets holds, in terms of none of them.
     held: FxHashMap<Var, Expr>,
     pub unless: Vec<Expr>,
-    /// For the reductions that end the run.
-    pub folds: Vec<Store>,
+    pub late: Late,
+    /// How many branches have been made into statements.
+    branches: usize,
 }
 
 impl Memory {
@@ -71,10 +74,10 @@ impl Memory {
 }
 
 impl Recorder {
-    pub fn new(grid: Grid) -> Self {
+    pub fn new(grid: Grid, late: Late) -> Self {
         let draft = Draft::new(grid.extents);
-        let (memories, slots, values, set, before, held, unless, folds) = Default::default();
-        Self { grid, draft, memories, slots, values, set, before, held, unless, folds }
+        let (memories, slots, values, set, before, held, unless) = Default::default();
+        Self { grid, draft, memories, slots, values, set, before, held, unless, late, branches: 0 }
     }
 
     /// From here on, the counter reads `turn` more than it does at the launch.
@@ -83,9 +86,11 @@ impl Recorder {
     }
 
     pub fn record(&mut self, statement: &Statement) -> Result<(), Reason> {
+        let is_late = statement.expressions().into_iter().any(|expr| self.late.is_read_by(expr));
         match statement {
             Statement::Reduce(reduce) => self.fold(reduce),
-            _ if !self.folds.is_empty() => Err("follows a reduction"),
+            Statement::Assign(_) | Statement::Set(..) | Statement::If { .. } if is_late => self.defer(statement),
+            Statement::Emit(..) => self.defer(statement),
             Statement::Assign(assign) if assign.groups.is_none() => self.assign(assign),
             Statement::Assign(_) => Err("has a launch shape of its own"),
             Statement::Set(var, value) => self.set(*var, value),
@@ -94,29 +99,34 @@ impl Recorder {
                 self.slots.extend([(a.id, (a.clone(), in_b)), (b.id, (b.clone(), in_a))]);
                 Ok(())
             }
-            Statement::If { condition, then, otherwise } => self.branch(condition, then, otherwise),
-
+            Statement::If { condition, then, otherwise } => match self.branch(condition, then, otherwise) {
+                Some(recorded) => recorded,
+                // It may be all that keeps a later subscript in bounds.
+                None if fails(then) => Err("tests a value in an array"),
+                None => self.defer(statement),
+            },
             Statement::Loop(_) => Err("is a loop"),
-            Statement::Emit(..) => Err("reports a value"),
             _ => Err("is a test or a jump"),
         }
     }
 
-    fn branch(&mut self, condition: &Expr, then: &[Statement], otherwise: &[Statement]) -> Result<(), Reason> {
+    /// Records a branch that the host can decide before the launch, if it is small or rare.
+    fn branch(&mut self, condition: &Expr, then: &[Statement], otherwise: &[Statement]) -> Option<Result<(), Reason>> {
         let test = self.spelled_out(&self.renamed(condition));
         if !reads(&test).iter().all(|place| matches!(place, Place::Var(var) if Ids::Held.number(var.id).is_none())) {
-            return Err("tests a value in an array");
+            return None;
         }
         // The statements may change what the condition reads, so it gets a variable that nothing sets.
-        let taken = Ids::Tests.var(self.values.len(), DType::Bool);
+        let taken = Ids::Tests.var(self.branches, DType::Bool);
+        self.branches += 1;
         let most_points = Region::whole(self.grid.extents).points() as usize / 4;
         if let Some(statements) = without_branch(&Expr::var(taken), then, otherwise, most_points) {
             let held = self.hold(test);
             self.values.insert(taken, held);
-            return statements.iter().try_for_each(|statement| self.record(statement));
+            return Some(statements.iter().try_for_each(|statement| self.record(statement)));
         }
-        let is_rare = matches!(then.last(), Some(Statement::Fail(..))) || seldom_holds(&test);
-        (is_rare && otherwise.is_empty()).then(|| self.unless.push(test)).ok_or("is a test")
+        let is_rare = fails(then) || then == [Statement::Leave(ABANDON)] || seldom_holds(&test);
+        (is_rare && otherwise.is_empty()).then(|| Ok(self.unless.push(test)))
     }
 
     fn held_by(&self, slot: &Buffer) -> Buffer {
@@ -130,11 +140,10 @@ impl Recorder {
 
     /// The statements to run before the launch, and after it.
     pub fn host_statements(&mut self) -> (Vec<Statement>, Vec<Statement>) {
-        let mut after = Vec::new();
+        let mut after = self.late.finish();
         for var in std::mem::take(&mut self.set) {
             let value = self.values[&var].clone();
-            let is_held = matches!(*value, Node::Var(held) if Ids::Held.number(held.id).is_some());
-            after.push(Statement::Set(var, if is_held { value } else { self.hold(value) }));
+            after.push(Statement::Set(var, self.held_once(value)));
         }
         let mut wanted = self.slots.values().cloned().collect_vec();
         while let Some((slot, memory)) = wanted.pop() {
@@ -144,6 +153,10 @@ impl Recorder {
             }
         }
         (std::mem::take(&mut self.before), after)
+    }
+
+    pub fn held_once(&mut self, value: Expr) -> Expr {
+        if matches!(*value, Node::Var(held) if Ids::Held.number(held.id).is_some()) { value } else { self.hold(value) }
     }
 
     /// Works `value` out before the launch.
@@ -160,7 +173,7 @@ impl Recorder {
     }
 
     /// An expression in terms of the variables and memory that exist before the launch.
-    fn renamed(&self, expr: &Expr) -> Expr {
+    pub fn renamed(&self, expr: &Expr) -> Expr {
         expr.rewrite(&mut |node| match &**node {
             Node::Var(var) => self.values.get(var).cloned(),
             Node::Load(access) => Some(Expr::load(Access { buffer: self.held_by(&access.buffer), ..access.clone() })),
@@ -188,10 +201,11 @@ impl Recorder {
         if clashes { Err(PLANES) } else { Ok(&mut memory.planes[place]) }
     }
 
-    fn set(&mut self, var: Var, value: &Expr) -> Result<(), Reason> {
-        let value = self.renamed(value);
-        if loads(&value).iter().any(|access| self.memory(&access.buffer).is_written()) {
-            return Err("takes a scalar from an array that the run writes");
+    fn set(&mut self, var: Var, own: &Expr) -> Result<(), Reason> {
+        let value = self.renamed(own);
+        let is_written = |id| self.memories.iter().any(|memory| memory.buffer.id == id && memory.is_written());
+        if loads(&value).iter().any(|access| is_written(access.buffer.id)) {
+            return self.defer(&Statement::Set(var, own.clone()));
         }
         // Counting stays visible, so that `u[n + 1]` in one turn is known to be `u[n]` in the next.
         let is_simple = if var.dtype == DType::I64 { linear(&value).0.depth() == 1 } else { value.depth() == 1 };
@@ -202,6 +216,7 @@ impl Recorder {
         };
         self.values.insert(var, value);
         self.set.insert(var);
+        self.late.places.remove(&Place::Var(var));
         Ok(())
     }
 
@@ -247,30 +262,19 @@ impl Recorder {
     }
 
     /// Where a statement that writes no field lies: at one of its loads.
-    fn place_of(&self, value: &Expr, extents: &[usize], suits: fn(&Placement) -> bool) -> Result<Placement, Reason> {
+    pub fn place_of(
+        &self,
+        value: &Expr,
+        extents: &[usize],
+        suits: fn(&Placement) -> bool,
+    ) -> Result<Placement, Reason> {
         let fields = loads(value).into_iter().filter_map(|access| self.grid.field(&access));
         let places = fields.map(|(_, at)| at).chain([[0; AXES].map(Expr::int)]);
         places.filter_map(|at| Placement::of(&at, extents)).find(suits).ok_or(OFF_GRID)
     }
 
-    fn fold(&mut self, reduce: &Reduce) -> Result<(), Reason> {
-        let into = extreme::target(reduce).ok_or("is a reduction that keeps an order or an axis")?;
-        let mut earlier = self.folds.iter().filter_map(|store| store.fold);
-        if earlier.any(|fold| reads(&reduce.value).contains(&Place::Var(fold.into))) {
-            return Err("follows a reduction");
-        }
-        let value = extreme::in_lanes(&self.renamed(&reduce.value));
-        let place = self.place_of(&value, &reduce.extents, Placement::is_dense)?;
-        let on_grid = self.on_grid(&value, &place)?;
-        let stage = self.draft.add(value.dtype(), Version::Formula(on_grid));
-        let to = Destination::Elements(Access::whole(&Ids::Totals.buffer(self.folds.len(), value.dtype(), &[1])));
-        let fold = Some(Fold { number: self.folds.len(), op: reduce.op, into, line: reduce.line });
-        self.folds.push(Store { stage, region: place.region(), to, fold });
-        Ok(())
-    }
-
-    /// Records a statement that takes values from the grid to a buffer that is not on it.
-    fn store_elements(&mut self, target: &Access, extents: &[usize], value: &Expr) -> Result<(), Reason> {
+    /// The store that takes values from the grid to a buffer that is not on it.
+    pub fn elements(&mut self, target: &Access, extents: &[usize], value: &Expr) -> Result<Store, Reason> {
         let place = self.place_of(value, extents, Placement::is_samplable)?;
         if target.at.iter().any(|at| !loads(at).is_empty()) {
             return Err(OFF_GRID);
@@ -280,9 +284,14 @@ impl Recorder {
         let test = test_for(&place.region(), self.grid.extents);
         let value = if value.depth() > 2 { test.select(&value, &Expr::int(0).cast(value.dtype())) } else { value };
         let stage = self.draft.add(value.dtype(), Version::Formula(value));
-        let to = target.map(|at| place.on_grid(at));
-        let memory = self.memory(&target.buffer);
-        memory.elements.retain(|store| (store.to.access(), store.region) != (&to, place.region()));
+        let to = Destination::Elements(target.map(|at| place.on_grid(at)));
+        Ok(Store { stage, region: place.region(), to, fold: None })
+    }
+
+    fn store_elements(&mut self, target: &Access, extents: &[usize], value: &Expr) -> Result<(), Reason> {
+        let new = self.elements(target, extents, value)?;
+        let (memory, to) = (self.memory(&target.buffer), new.to.access());
+        memory.elements.retain(|store| (store.to.access(), store.region) != (to, new.region));
         // Different tiles may make these stores, in any order.
         let apart = |store: &Store| {
             let mut pairs = store.to.access().at.iter().zip(&to.at).map(|(a, b)| (linear(a), linear(b)));
@@ -291,12 +300,12 @@ impl Recorder {
         if memory.gathered || !memory.planes.is_empty() || !memory.elements.iter().all(apart) {
             return Err(OFF_GRID);
         }
-        memory.elements.push(Store { stage, region: place.region(), to: Destination::Elements(to), fold: None });
+        memory.elements.push(new);
         Ok(())
     }
 
     /// A statement's value as an expression over the grid, with taps for its reads of fields.
-    fn on_grid(&mut self, value: &Expr, place: &Placement) -> Result<Expr, Reason> {
+    pub fn on_grid(&mut self, value: &Expr, place: &Placement) -> Result<Expr, Reason> {
         let mut outcome = Ok(());
         let tapped = value.rewrite(&mut |node| {
             let Node::Load(access) = &**node else { return None };

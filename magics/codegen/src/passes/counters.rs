@@ -4,7 +4,7 @@
 use rustc_hash::FxHashMap;
 use syclab_lang::ir::{Access, Expr, Node, Program, Scalar, Statement, Var};
 
-use super::effects::{Place, expressions_mut, reads, writes};
+use super::effects::{Place, change_loads, expressions_mut, reads, writes};
 
 /// Subscripts are shallow. Longer calculations keep their variables.
 const MAX_DEPTH: u32 = 6;
@@ -25,10 +25,7 @@ pub fn spread_counters(mut program: Program) -> Program {
 fn fix_in_subscripts(statement: &mut Statement, var: Var, value: &Expr) {
     let fixed =
         |access: &Access| access.map(|at| at.rewrite(&mut |node| (**node == Node::Var(var)).then(|| value.clone())));
-    for expr in expressions_mut(statement) {
-        *expr = expr
-            .rewrite(&mut |node| if let Node::Load(access) = &**node { Some(Expr::load(fixed(access))) } else { None });
-    }
+    change_loads(statement, |access| Some(fixed(access)));
     if let Statement::Assign(assign) = statement {
         assign.target = fixed(&assign.target);
     }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use syclab_lang::ir::{Assign, BufferId, Expr, Node, Reduce, Statement, Target, Var};
+use syclab_lang::ir::{Access, Assign, BufferId, Expr, Node, Reduce, Statement, Target, Var};
 
 /// Something that holds a value from one statement to the next.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -59,6 +59,34 @@ pub fn writes(statement: &Statement) -> Places {
         _ => places.extend(Place::written_by(inner).map(|(place, _)| place)),
     });
     places
+}
+
+/// The loads in an expression, and in their subscripts.
+pub fn loads(expr: &Expr) -> Vec<Access> {
+    let mut found = Vec::new();
+    expr.visit(&mut |node| {
+        if let Node::Load(access) = &**node {
+            found.push(access.clone());
+        }
+    });
+    found
+}
+
+/// Those in a statement's own expressions.
+pub fn own_loads(statement: &Statement) -> Vec<Access> {
+    statement.expressions().into_iter().flat_map(loads).collect()
+}
+
+/// Replaces those of a statement's own loads for which `change` gives another.
+pub fn change_loads(statement: &mut Statement, mut change: impl FnMut(&Access) -> Option<Access>) {
+    for expr in expressions_mut(statement) {
+        *expr =
+            expr.rewrite(&mut |node| if let Node::Load(load) = &**node { change(load).map(Expr::load) } else { None });
+    }
+}
+
+pub fn buffers_among(places: &Places) -> BTreeSet<BufferId> {
+    places.iter().filter_map(|place| if let Place::Buffer(id) = place { Some(*id) } else { None }).collect()
 }
 
 pub fn has_load(expr: &Expr) -> bool {

@@ -20,7 +20,9 @@ mod tests;
 use syclab_lang::ir::{Program, Statement};
 
 pub use cost::{cost, own_cost};
-pub use effects::{Place, Places, expressions_mut, has_load, reads, writes};
+pub use effects::{
+    Place, Places, buffers_among, change_loads, expressions_mut, has_load, loads, own_loads, reads, writes,
+};
 pub use liveness::Liveness;
 pub use numbering::{FIRST_BUFFER, Numbering, renumber};
 pub use subscripts::{range, simplify};
@@ -67,10 +69,9 @@ pub fn early_turns(program: &Program) -> Option<Program> {
     if leaves || program.kept_buffers.iter().all(|&buffer| needed.contains(&Place::Buffer(buffer))) {
         return None;
     }
-    let buffers =
-        needed.iter().filter_map(|place| if let Place::Buffer(buffer) = place { Some(*buffer) } else { None });
+
     let vars = needed.iter().filter_map(|place| if let Place::Var(var) = place { Some(*var) } else { None });
     let kept_vars = vars.filter(|&var| var != repeat.counter).chain(program.kept_vars.iter().copied()).collect();
-    let lighter = apply(MERGING, Program { body: vec![last.clone()], kept_buffers: buffers.collect(), kept_vars });
+    let lighter = apply(MERGING, Program { body: vec![last.clone()], kept_buffers: buffers_among(&needed), kept_vars });
     (!lighter.body.is_empty()).then_some(lighter)
 }

@@ -3,26 +3,31 @@
 use syclab_lang::ir::{DType, Expr};
 
 use super::{LANES, LEAF, RUN, Stage, WAYS};
-use crate::cpp::{Lanes, Vectors, Writer, bare, binary, literal, type_name};
+use crate::cpp::{Lanes, Vectors, Writer, bare, binary, extreme, literal, type_name};
 use crate::plain::address::Addresses;
 use crate::{Argument, Limits, Range, Routine};
 
 /// Writes the parts of a stage. Each part assumes that `output` and `block` are defined, as `int64_t`.
 pub struct Emitter<'a> {
     pub writer: &'a mut Writer,
-    stage: &'a Stage,
+    pub(super) stage: &'a Stage,
     /// With it, sizes are parameters. Without, they are compiled in.
     addresses: Option<Addresses>,
     /// The width of the vectors that a work-item may use.
     pub register_bytes: Option<usize>,
-    element: &'static str,
-    identity: String,
+    pub(super) element: &'static str,
+    pub(super) identity: String,
 }
 
 pub fn launch(stage: &Stage, limits: &Limits) -> Routine {
     let mut writer = Writer::new();
     let mut emitter = Emitter { addresses: Some(Addresses::default()), ..Emitter::new(&mut writer, stage) };
-    let range = if stage.is_wide { emitter.wide_launch(limits) } else { emitter.narrow_launch(limits) };
+    emitter.register_bytes = (!limits.is_gpu).then_some(limits.vector_bytes);
+    let range = match stage.row_across() {
+        Some(row) if !limits.is_gpu => emitter.across_launch(row),
+        _ if stage.is_wide => emitter.wide_launch(limits),
+        _ => emitter.narrow_launch(limits),
+    };
     let summary = format!("{:?} of {} elements", stage.op, stage.size(&stage.rows) * stage.size(&stage.columns));
     let summary = format!("{} to {}", summary.to_lowercase(), stage.blocks());
     writer.finish("reduce", range, summary, vec![stage.line])
@@ -36,6 +41,9 @@ impl<'a> Emitter<'a> {
 
     /// The whole stage, in one work-item.
     pub fn in_order(&mut self) {
+        if let Some(row) = self.stage.row_across().filter(|_| self.register_bytes.is_some()) {
+            return self.across_in_order(row);
+        }
         self.writer.open(format!("for (int64_t output = 0; output < {}; ++output)", self.stage.outputs()));
         self.writer.open(format!("for (int64_t block = 0; block < {}; ++block)", self.stage.blocks()));
         self.block();
@@ -55,9 +63,7 @@ impl<'a> Emitter<'a> {
     }
 
     fn wide_block(&mut self) {
-        // Vectors hold a `bool` as a byte, on which the least and the greatest mean the same.
-        let is_bool = self.stage.value.dtype() == DType::Bool;
-        let value = self.stage.value.cast(if is_bool { DType::U8 } else { self.stage.value.dtype() });
+        let value = extreme::in_lanes(&self.stage.value);
         let (element, identity, ways) = (type_name(value.dtype()), self.identity.clone(), self.ways());
         let lanes = self.register_bytes.zip(self.stage.columns.last()).map(|(bytes, &axis)| {
             let mut lanes = Lanes::filling(bytes, &[axis], &[&value]);
@@ -114,13 +120,7 @@ const {} total = parts[0];",
         self.writer.open(&each);
         self.writer.line(format!("if (next + {count} > end) break;"));
         self.define("next", &self.stage.columns);
-        let name = match &mut self.addresses {
-            Some(addresses) => {
-                addresses.new_scope();
-                addresses.print_vector(self.writer, lanes, value)
-            }
-            None => Vectors::new(self.writer, lanes, &mut |_, _| None, &Writer::read).values(&[value]).remove(0),
-        };
+        let name = self.print_vector(lanes, value);
         // Vectors neither widen nor overflow, so those of every type are joined as floats are.
         let joined = binary(self.stage.op.combiner(), DType::F64, "held[c]", &name);
         self.writer.line(format!("held[c] = {};\nnext += {count};", bare(&joined)));
@@ -131,12 +131,13 @@ const {} total = parts[0];",
 
     fn narrow_block(&mut self) {
         let (element, identity) = (self.element, self.identity.clone());
-        let (count, each) = (self.size("count", self.stage.size(&self.stage.columns)), self.stage.narrow_block());
+        let (count, each) = (self.size("count", self.stage.size(&self.stage.columns)), self.stage.narrow_block);
         let each = self.size("each", each);
         self.writer.line(format!("const int64_t end = np::minimum(block * {each} + {each}, {count});"));
         self.writer.line(format!("{element} total = {identity};"));
         self.writer.open(format!("for (int64_t start = block * {each}; start < end; start += {RUN})"));
         self.writer.line(format!("{element} sum = {identity};"));
+        self.unroll_if_cheap();
         self.writer.open(format!("for (int64_t column = start; column < np::minimum(start + {RUN}, end); ++column)"));
         self.take_in("sum");
         self.writer.close();
@@ -149,11 +150,16 @@ const {} total = parts[0];",
         self.define("output", &self.stage.kept);
         self.find_leaf();
         self.writer.line(format!("{} sum = {};", self.element, self.identity));
-        self.writer
-            .line(format!("#pragma unroll {}", if crate::passes::cost(&self.stage.value) <= 20 { 8 } else { 1 }));
+        self.unroll_if_cheap();
         self.writer.open(format!("for (int64_t column = start + lane; column < end; column += {LANES})"));
         self.take_in("sum");
         self.writer.close();
+    }
+
+    /// On a GPU, that lets several loads be on their way at once.
+    fn unroll_if_cheap(&mut self) {
+        let is_worth = self.register_bytes.is_none() && crate::passes::cost(&self.stage.value) <= 20;
+        self.writer.line(format!("#pragma unroll {}", if is_worth { 8 } else { 1 }));
     }
 
     /// Folds `count` values by halving, as `name`. `value` is the text of the one at `c`.
@@ -188,7 +194,6 @@ const {} total = parts[0];",
         self.writer.line(format!("const int64_t output = {group} / {blocks}, block = {group} % {blocks};"));
         if !limits.is_gpu {
             self.writer.lone_work_items();
-            self.register_bytes = Some(limits.vector_bytes);
             self.block();
             return Range { groups: vec![groups], local: vec![1] };
         }
@@ -261,7 +266,17 @@ const int64_t start = leaf % {per_row} * {length}, end = leaf < {leaves} ? np::m
         self.writer.line(self.join(sum, &value));
     }
 
-    fn print(&mut self, expr: &Expr) -> String {
+    pub(super) fn print_vector(&mut self, lanes: Lanes, value: &Expr) -> String {
+        match &mut self.addresses {
+            Some(addresses) => {
+                addresses.new_scope();
+                addresses.print_vector(self.writer, lanes, value)
+            }
+            None => Vectors::new(self.writer, lanes, &mut |_, _| None, &Writer::read).values(&[value]).remove(0),
+        }
+    }
+
+    pub(super) fn print(&mut self, expr: &Expr) -> String {
         match &mut self.addresses {
             Some(addresses) => {
                 addresses.new_scope();
@@ -282,7 +297,7 @@ const int64_t start = leaf % {per_row} * {length}, end = leaf < {leaves} ? np::m
         self.writer.unflatten(position, axes, |writer, axis| size(writer, general, "n", extents[axis]));
     }
 
-    fn size(&mut self, stem: &'static str, value: usize) -> String {
+    pub(super) fn size(&mut self, stem: &'static str, value: usize) -> String {
         size(self.writer, self.addresses.is_some(), stem, value)
     }
 }

@@ -16,7 +16,11 @@
 //!
 //! A **narrow** stage, for short reductions and those across rows, sums runs of `RUN` elements from zero, in row-major
 //! order, and then the runs of a block in order. So up to `RUN` elements are simply summed from left to right.
+//!
+//! A large float sum of a whole grid begins with a narrow stage, over *bands* of rows along its first axis. That is an
+//! order which a fused sweep can keep.
 
+mod across;
 mod emit;
 
 use itertools::Itertools;
@@ -48,6 +52,8 @@ pub struct Stage {
     /// The axes that count through a row.
     pub columns: Vec<usize>,
     pub is_wide: bool,
+    /// The elements in a block of a narrow stage.
+    pub narrow_block: usize,
     /// Takes the blocks' values: `[output][block]` from a wide stage, and `[block][output]` from a narrow one.
     pub into: Buffer,
     pub line: u32,
@@ -56,6 +62,15 @@ pub struct Stage {
 /// The stages of a reduction. `temporary` gives a new buffer of a type and shape. For a `Target::Var`, the result is
 /// the one element of the last stage's `into`.
 pub fn stages(reduce: &Reduce, temporary: &mut dyn FnMut(DType, &[usize]) -> Buffer) -> Vec<Stage> {
+    if let Some(band) = band(reduce) {
+        let first = reduce.extents.iter().position(|&extent| extent > 1);
+        let reduced = (0..reduce.extents.len()).map(|axis| Some(axis) == first).collect();
+        let mut stage = Stage { narrow_block: band, ..Stage::new(&Reduce { reduced, ..reduce.clone() }) };
+        stage.into = temporary(reduce.value.dtype(), &[stage.blocks() * stage.outputs()]);
+        let (extents, value) = (stage.into.shape.to_vec(), Expr::load(Access::whole(&stage.into)));
+        let rest = Reduce { extents, reduced: vec![true], value, ..reduce.clone() };
+        return [stage].into_iter().chain(stages(&rest, temporary)).collect();
+    }
     let mut stage = Stage::new(reduce);
     let (dtype, outputs, blocks) = (reduce.value.dtype(), stage.outputs(), stage.blocks());
     if blocks == 1 {
@@ -70,6 +85,16 @@ pub fn stages(reduce: &Reduce, temporary: &mut dyn FnMut(DType, &[usize]) -> Buf
     let value = Expr::load(Access::whole(&stage.into));
     let rest = Reduce { extents, reduced: vec![!stage.is_wide, stage.is_wide], value, ..reduce.clone() };
     [stage].into_iter().chain(stages(&rest, temporary)).collect()
+}
+
+/// The rows in each band, if the reduction is a sum that begins with bands. A larger grid can spare longer ones.
+pub fn band(reduce: &Reduce) -> Option<usize> {
+    let (rows, elements) =
+        (*reduce.extents.iter().find(|&&extent| extent > 1)?, reduce.extents.iter().product::<usize>());
+    let is_float_sum = reduce.op == ReduceOp::Sum && reduce.value.dtype().is_float();
+    let suits = is_float_sum && matches!(reduce.target, Target::Var(_)) && rows.min(elements / rows) >= RUN;
+    let sizes = [(1 << 20, RUN), (1 << 18, RUN / 2), (1 << 14, RUN / 4)];
+    sizes.into_iter().find(|&(least, _)| suits && elements > least).map(|(_, band)| band)
 }
 
 /// The statement that would store each of a reduction's values.
@@ -97,6 +122,7 @@ impl Stage {
             rows: rows.into(),
             columns: columns.into(),
             is_wide: row_start.is_some(),
+            narrow_block: if size(columns) < SHORT { SHORT } else { RUN },
             into: crate::temporary(0, reduce.value.dtype(), &[1], Usm::Device),
             extents,
             line: reduce.line,
@@ -135,16 +161,11 @@ impl Stage {
         self.size(&self.rows) * self.leaves_per_row()
     }
 
-    /// The elements in a block of a narrow stage.
-    pub fn narrow_block(&self) -> usize {
-        if self.size(&self.columns) < SHORT { SHORT } else { RUN }
-    }
-
     /// For each output.
     pub fn blocks(&self) -> usize {
         match self.is_wide {
             true => self.leaves().div_ceil(WAYS),
-            false => self.size(&self.columns).div_ceil(self.narrow_block()),
+            false => self.size(&self.columns).div_ceil(self.narrow_block),
         }
     }
 

@@ -3,17 +3,22 @@
 use std::collections::BTreeSet;
 
 use itertools::Itertools;
-use syclab_lang::ir::{BufferId, Expr, Statement};
+use syclab_lang::ir::{Buffer, BufferId, Expr, Statement};
 
+use super::trials::Trial;
 use super::{Planner, Repeat, Task, routines};
-use crate::fused::{self, Turns};
-use crate::passes::{self, Liveness, Place, Places};
+use crate::fused::{self, Run, guards};
+use crate::passes::{self, Liveness, Place, buffers_among};
 use crate::plain::Command;
 use crate::serial::Sliced;
 use crate::{Argument, Limits, Plan, Refusal, Routine, Step, resident};
 
 /// At most this many plans are made for the turns that the first leaves over.
 const MOST_REMAINDERS: usize = 2;
+
+/// A trial of single turns must take less than this share of the time of full ones, and copy no more bytes than this.
+const WORTH_TRYING: f64 = 0.85;
+const MOST_COPIED: usize = 256 << 20;
 
 #[derive(Debug)]
 pub enum Faster {
@@ -30,6 +35,8 @@ pub struct Stride {
     pub needs_follower: bool,
     /// It cannot be taken while one of these tests is true.
     pub unless: Vec<Expr>,
+    /// If it is run on trial, the buffers to put back should its tasks leave or fail.
+    pub protected: Option<Vec<Buffer>>,
     pub tasks: Vec<Task>,
 }
 
@@ -66,49 +73,110 @@ pub fn choose(repeat: &Repeat, kept: &BTreeSet<BufferId>, limits: &Limits) -> Ch
         Ok(sliced) => return Choice { faster: Some(Faster::Resident(Box::new(sliced))), refusals: Vec::new() },
         Err(refusal) => vec![("resident", refusal)],
     };
-    let strides = strides(repeat, kept, limits).map_err(|refusal| refusals.push(("fused", refusal)));
+    let strider = Strider { repeat, kept, limits, planner: fused::Planner::new(limits), trial: Trial::of(repeat) };
+    let strides = strider.strides().map_err(|refusal| refusals.push(("fused", refusal)));
     Choice { faster: strides.ok().map(Faster::Fused), refusals }
 }
 
-fn strides(repeat: &Repeat, kept: &BTreeSet<BufferId>, limits: &Limits) -> Result<Vec<Stride>, Refusal> {
-    let light = repeat.early.as_deref().unwrap_or(repeat);
-    let followers = [&light.source.body[..], &repeat.source.body[..]];
-    let stride = |of: &Repeat, most: u64, followers: &[&[Statement]]| {
-        let turns = Turns { counter: of.source.counter, most, followers };
-        let mut live: Places = of.live_between.clone();
-        if of.leaves() {
-            live.extend(&of.live_after);
+struct Strider<'a> {
+    repeat: &'a Repeat,
+    kept: &'a BTreeSet<BufferId>,
+    limits: &'a Limits,
+    planner: fused::Planner<'a>,
+    trial: Trial,
+}
+
+impl Strider<'_> {
+    fn strides(&self) -> Result<Vec<Stride>, Refusal> {
+        let turns = self.repeat.source.turns.as_ref().and_then(Expr::scalar);
+        match turns.map_or(u64::from(u16::MAX), |count| count.integer().max(1) as u64) {
+            total if self.repeat.leaves() => self.until_left(total),
+            1 => Ok(vec![self.counted_stride(self.repeat, 1, &[])?]),
+            total => self.counted(total),
         }
-        let buffers = live.iter().filter_map(|place| if let Place::Buffer(id) = place { Some(*id) } else { None });
-        let plan = fused::plan(&of.source.body, Some(turns), &buffers.collect(), limits)?;
-        let tasks = tasks(&plan, of, kept, limits);
-        Ok(Stride { turns: plan.turns, needs_follower: !followers.is_empty(), unless: plan.unless, tasks })
-    };
-    let count = repeat.source.turns.as_ref().map(|turns| turns.scalar().map(|count| count.integer().max(1) as u64));
-    let total = match count {
-        Some(count) if !repeat.leaves() && count != Some(1) => count.unwrap_or(u64::from(u16::MAX)),
-        _ => return Ok(vec![stride(repeat, 1, &[])?]),
-    };
-    let first: Result<Stride, Refusal> = stride(light, total - 1, &followers);
-    let mut left = first.as_ref().map(|first| (total - 1) % first.turns + 1).map_err(Clone::clone)?;
-    let mut strides = vec![first?];
-    // The last turn is the full body's. Where the two bodies differ, it is therefore a stride of its own.
-    let last_alone = u64::from(repeat.early.is_some());
-    for _ in 0..MOST_REMAINDERS {
-        let followers = if repeat.early.is_some() { &followers[..] } else { &[] };
-        let Some(Ok(next)) = (left > last_alone).then(|| stride(light, left - last_alone, followers)) else { break };
-        left = (left - last_alone) % next.turns + last_alone;
-        strides.push(next);
     }
-    if repeat.early.is_some() {
-        strides.extend(stride(repeat, 1, &[]).ok());
+
+    fn counted(&self, total: u64) -> Result<Vec<Stride>, Refusal> {
+        let (repeat, light) = (self.repeat, self.repeat.early.as_deref().unwrap_or(self.repeat));
+        let followers = [&light.source.body[..], &repeat.source.body[..]];
+        let first = self.counted_stride(light, total - 1, &followers)?;
+        let mut left = (total - 1) % first.turns + 1;
+        let mut strides = vec![first];
+        // The last turn is the full body's. Where the two bodies differ, it is therefore a stride of its own.
+        let last_alone = u64::from(repeat.early.is_some());
+        for _ in 0..MOST_REMAINDERS {
+            let followers = if repeat.early.is_some() { &followers[..] } else { &[] };
+            let next = (left > last_alone).then(|| self.counted_stride(light, left - last_alone, followers));
+            let Some(Ok(next)) = next else { break };
+            left = (left - last_alone) % next.turns + last_alone;
+            strides.push(next);
+        }
+        if repeat.early.is_some() {
+            strides.extend(self.counted_stride(repeat, 1, &[]).ok());
+        }
+        Ok(strides)
     }
-    Ok(strides)
+
+    fn counted_stride(&self, of: &Repeat, most: u64, followers: &[&[Statement]]) -> Result<Stride, Refusal> {
+        let (body, live) = (guards::guarded(&of.source.body), buffers_among(&of.live_between));
+        let (turns, protected) = (Some((of.source.counter, most)), &self.trial.needed);
+        let blocked = self.planner.block_in_time(Run { turns, followers, protected, ..Run::new(&body, &live) });
+        let plan = blocked.map_or_else(|| self.planner.split(&of.source.body, &live), Ok)?;
+        Ok(self.stride(plan, of, !followers.is_empty()))
+    }
+
+    /// For a loop that any turn may leave: trials while it goes on, and then turns that store everything.
+    fn until_left(&self, total: u64) -> Result<Vec<Stride>, Refusal> {
+        let repeat = self.repeat;
+        let live = buffers_among(&(&repeat.live_between | &repeat.live_after));
+        let full = self.planner.split(&repeat.source.body, &live);
+        let gains = |plan: &Plan| {
+            self.limits.tiny_tiles || full.as_ref().ok().is_none_or(|full| plan.seconds < WORTH_TRYING * full.seconds)
+        };
+        let first = self.blocked_on_trial(total - 1).or_else(|| self.split_on_trial()).filter(gains);
+        let shorter =
+            first.as_ref().filter(|first| first.turns > 4).and_then(|first| self.blocked_on_trial(first.turns / 3));
+        let trials = first.into_iter().chain(shorter.filter(gains)).map(|plan| self.stride(plan, repeat, true));
+        let mut strides = trials.collect_vec();
+        match full {
+            Ok(full) => strides.push(self.stride(full, repeat, false)),
+            Err(refusal) if strides.is_empty() => return Err(refusal),
+            Err(_) => {}
+        }
+        Ok(strides)
+    }
+
+    fn blocked_on_trial(&self, most: u64) -> Option<Plan> {
+        let Trial { body, ahead, follower, needed } = &self.trial;
+        let (turns, coda) = (Some((self.repeat.source.counter, most)), ahead.as_ref());
+        let run = Run { turns, coda, followers: &[follower], protected: needed, ..Run::new(body, needed) };
+        self.planner.block_in_time(run)
+    }
+
+    /// One turn in several launches, which store only what the next turn needs.
+    fn split_on_trial(&self) -> Option<Plan> {
+        let Trial { body, ahead, needed, .. } = &self.trial;
+        let mut has_loop = false;
+        body.iter().for_each(|it| it.visit(&mut |inner| has_loop |= matches!(inner, Statement::Loop(_))));
+        let copied = self.trial.protected().iter().map(Buffer::bytes).collect_vec();
+        if has_loop || copied.iter().sum::<usize>() > MOST_COPIED {
+            return None;
+        }
+        let plan = self.planner.split(&body.iter().chain(ahead).cloned().collect_vec(), needed).ok()?;
+        let copying: f64 = copied.into_iter().map(|bytes| self.planner.copying(bytes)).sum();
+        Some(Plan { is_trial: true, seconds: plan.seconds + copying, ..plan })
+    }
+
+    fn stride(&self, plan: Plan, of: &Repeat, needs_follower: bool) -> Stride {
+        let (tasks, protected) =
+            (tasks(&plan, of, self.kept, self.limits), plan.is_trial.then(|| self.trial.protected()));
+        Stride { turns: plan.turns, needs_follower, unless: plan.unless, protected, tasks }
+    }
 }
 
 impl Repeat {
     /// Whether a turn can end other than by reaching the end of the body, or by failing.
-    fn leaves(&self) -> bool {
+    pub fn leaves(&self) -> bool {
         let (mut inner_labels, mut leaves) = (Vec::new(), false);
         for statement in &self.source.body {
             statement.visit(&mut |inner| match inner {

@@ -2,13 +2,14 @@
 
 mod faster;
 mod traffic;
+mod trials;
 
 use std::collections::BTreeSet;
 use std::rc::Rc;
 
 use itertools::Itertools;
 use syclab_lang::ir::{
-    Access, Assign, Buffer, BufferId, EventId, Expr, Label, Loop, Node, Program, Reduce, Statement, Target, Usm, Var,
+    Access, Assign, Buffer, BufferId, EventId, Expr, Label, Loop, Program, Reduce, Statement, Target, Usm, Var,
 };
 
 pub use faster::{Choice, Faster, Stride, choose};
@@ -117,15 +118,8 @@ pub fn buffers(statement: &Statement) -> Vec<Buffer> {
 }
 
 /// The buffers that the statement's own expressions read.
-fn loaded(statement: &Statement) -> Vec<Buffer> {
-    let mut found = Vec::new();
-    for expr in statement.expressions() {
-        expr.visit(&mut |node| match &**node {
-            Node::Load(access) if !found.contains(&access.buffer) => found.push(access.buffer.clone()),
-            _ => {}
-        });
-    }
-    found
+fn loaded(statement: &Statement) -> impl Iterator<Item = Buffer> {
+    passes::own_loads(statement).into_iter().map(|access| access.buffer)
 }
 
 pub fn tasks(program: &Program, limits: &Limits) -> Vec<Task> {

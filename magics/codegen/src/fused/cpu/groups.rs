@@ -21,6 +21,8 @@ pub enum Sink {
     Ring(StageId),
     Memory(Access),
     Total(Fold),
+    /// Is added to, in bands of so many slices.
+    Band(Access, i64),
 }
 
 #[derive(Clone)]
@@ -85,7 +87,7 @@ pub fn gather(fusion: &Fusion, limits: &Limits) -> Option<Vec<Group>> {
     groups.extend(copies.filter_map(|store| gatherer.copying(store)));
     let has_stride = |group: &Group| {
         let strided = |output: &Output| match &output.sink {
-            Sink::Memory(target) => group.lanes.step(&position(target)).is_some(),
+            Sink::Memory(target) | Sink::Band(target, _) => group.lanes.step(&position(target)).is_some(),
             Sink::Ring(_) | Sink::Total(_) => true,
         };
         group.outputs.iter().all(strided)
@@ -187,7 +189,11 @@ impl Gatherer<'_> {
 
     /// The group that writes members' values straight to memory. The stores have one region.
     fn storing(&self, stores: &[&Store], formulas: &[(StageId, Formula)]) -> Option<Group> {
-        let sink = |store: &Store| store.fold.map_or_else(|| Sink::Memory(store.to.access().clone()), Sink::Total);
+        let sink = |store: &Store| match store.fold {
+            None => Sink::Memory(store.to.access().clone()),
+            Some(Fold { band: Some(band), .. }) => Sink::Band(store.to.access().clone(), band),
+            Some(fold) => Sink::Total(fold),
+        };
         let region = stores.first()?.region;
         Some(self.group(stores.iter().map(|store| (store.stage, sink(store))), formulas, region))
     }

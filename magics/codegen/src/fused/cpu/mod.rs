@@ -28,6 +28,7 @@ pub const EMITTER: Emitter = Emitter {
     depths: &[1, 2, 4, 6, 8, 16, 32],
     most_flat: 0,
     launch_seconds: 15e-6,
+    reply_seconds: 10e-6,
     arithmetic: tiling::arithmetic,
     bandwidth: tiling::bandwidth,
 };

@@ -6,7 +6,7 @@ use super::groups::Group;
 use super::prefetch;
 use super::rows::{FUNCTION, function};
 use super::tiling::{Tiling, round_up};
-use crate::cpp::{VECTORS, Writer, literal, type_name};
+use crate::cpp::{VECTORS, Writer, type_name};
 use crate::fused::{AXES, Fusion, LAST, MIDDLE, Point, SWEEP};
 use crate::routine::{NAME, Range, Routine};
 
@@ -27,10 +27,7 @@ pub fn write(fusion: &Fusion, groups: &[Group], tiling: &Tiling) -> Routine {
     w.line(format!("static const tile::Reach reaches[] = {{\n    {reaches}}};"));
     w.line(format!("tile::Box boxes[{0}];\ntile::cover(boxes, reaches, {0}, own);", groups.len()));
     let margin = lay_out_rings(&mut w, fusion, groups, tiling);
-    for (store, fold) in fusion.folds() {
-        let dtype = fusion.stages[store.stage].dtype;
-        w.line(format!("{} total{} = {};", type_name(dtype), fold.number, literal(fold.op.identity(dtype))));
-    }
+    fusion.folds_by_parts().for_each(|(_, fold)| w.line(fold.declaration()));
 
     let early = groups.iter().map(|group| group.before[SWEEP] - group.lag).max().unwrap_or(0);
     let late = groups.iter().map(|group| group.after[SWEEP] + group.lag).max().unwrap_or(0);
@@ -70,9 +67,13 @@ pub fn write(fusion: &Fusion, groups: &[Group], tiling: &Tiling) -> Routine {
     w.close();
 
     let count = (0..AXES).map(|axis| (round_up(extents[axis], tile[axis]) / tile[axis]) as u64).product();
-    for (store, fold) in fusion.folds() {
+    for (store, fold) in fusion.folds_by_parts() {
         let totals = w.write(&store.totals(count as i64));
-        w.line(format!("{totals}[get_nd_item<1>().get_group(0)] = total{};", fold.number));
+        w.line(format!(
+            "{totals}[{} + get_nd_item<1>().get_group(0)] = total{};",
+            fold.turn as u64 * count,
+            fold.number
+        ));
     }
     let sizes = (0..AXES).filter(|&axis| extents[axis] > 1).map(|axis| tile[axis].min(extents[axis])).join(" × ");
     w.finish("fused", Range { groups: vec![count], local: vec![1] }, format!("tiles of {sizes}"), Vec::new())

@@ -1,13 +1,13 @@
 //! The vector loop along a row, from `from` up to `to`, in the terms that `rows` sets out.
 
 use itertools::{Itertools, iproduct};
-use syclab_lang::ir::{Access, Affine, BinaryOp, Buffer, DType, Expr, Node};
+use syclab_lang::ir::{Access, Affine, BinaryOp, Buffer, DType, Expr, Node, ReduceOp};
 
 use super::groups::Sink;
 use super::rows::Rows;
 use super::sliding::Sliding;
 use super::tiling::Jam;
-use crate::cpp::{Stored, Vectors, Writer, binary, extreme, position, type_name};
+use crate::cpp::{Stored, Vectors, Writer, binary, extreme, literal, position, type_name};
 use crate::fused::{AXES, LAST, MIDDLE, Point, SWEEP, StageId, Tap, coordinate};
 use crate::ids::Ids;
 use crate::linear::is_uniform;
@@ -46,14 +46,13 @@ impl<'a> RowLoop<'a> {
         let outputs = group.outputs.iter().enumerate();
         for (slice, row, (number, output)) in iproduct!(0..self.jam.slices, 0..self.jam.rows, outputs) {
             let further = [slice, row, 0];
-            sinks.push(self.placed_sink(&output.sink, further));
+            sinks.push((self.placed_sink(&output.sink, further), slice));
             values.push(self.placed(if is_fast { &output.inner } else { &output.value }, further, is_fast));
             let patch = self.rows.patches.get(number).filter(|_| is_fast);
             patches.extend(patch.map(|patch| [&output.inner, patch].map(|expr| self.placed(expr, further, false))));
         }
         self.point_to_slices(w);
-        let extremes =
-            group.totals().map(|(fold, value)| (fold, extreme::declare(w, fold.op, value, lanes.count), value.dtype()));
+        let extremes = group.totals().map(|(fold, value)| (fold, extreme::declare(w, fold.op, value, lanes.count)));
         let extremes = extremes.collect_vec();
         let load = |w: &mut Writer, load: &Expr| self.work_out(w, &[load], &[]).remove(0);
         // In 3D a loop mostly waits for the outer caches, and shuffles only pay for a wide stencil.
@@ -67,19 +66,34 @@ impl<'a> RowLoop<'a> {
         sliding.pass_on(w);
         let names = if patches.is_empty() { names } else { self.patch(w, &patches, names) };
         let bounds = (!is_fast && group.is_store()).then_some(("from - l", "to - l"));
-        for (sink, name) in sinks.iter().zip(names) {
-            if let Sink::Memory(target) = sink {
-                self.store(w, target, &name, bounds);
-            } else if let Some((_, extreme, _)) = extremes.iter().find(|(fold, ..)| *sink == Sink::Total(*fold)) {
-                let bounds = bounds.map_or(String::new(), |(from, to)| format!(", {from}, {to}"));
-                w.line(format!("{extreme}.take({name}{bounds});"));
+        for ((sink, slice), name) in sinks.iter().zip(names) {
+            match sink {
+                Sink::Memory(target) => self.store(w, target, &name, bounds),
+                Sink::Band(target, band) => {
+                    self.add_to_band(w, target, &format!("(i + {slice}) % {band}"), &name, bounds)
+                }
+                _ => {
+                    let (_, held) =
+                        extremes.iter().find(|(fold, _)| *sink == Sink::Total(*fold)).expect("it is a total");
+                    let bounds = bounds.map_or(String::new(), |(from, to)| format!(", {from}, {to}"));
+                    w.line(format!("{held}.take({name}{bounds});"));
+                }
             }
         }
         w.close();
-        for (fold, extreme, dtype) in extremes {
-            let total = format!("*total{}", fold.number);
-            w.line(format!("{total} = {};", binary(fold.op.combiner(), dtype, &total, &format!("{extreme}.total()"))));
+        for (number, (fold, held)) in extremes.iter().enumerate() {
+            let (total, own) = (format!("*total{number}"), format!("{}({held}.total())", type_name(fold.dtype)));
+            w.line(format!("{total} = {};", binary(fold.op.combiner(), fold.dtype, &total, &own)));
         }
+    }
+
+    /// `place` is the text of the slice's place in its band.
+    fn add_to_band(&self, w: &mut Writer, target: &Access, place: &str, name: &str, bounds: Option<(&str, &str)>) {
+        let (lanes, load, sum) = (self.rows.group.lanes, Expr::load(target.clone()), w.fresh("sum"));
+        let old = Vectors::new(w, lanes, &mut from_host, &Writer::write).values(&[&load]).remove(0);
+        let zero = format!("vec::all<{}>({})", lanes.count, literal(ReduceOp::Sum.identity(load.dtype())));
+        w.line(format!("const auto {sum} = ({place} == 0 ? {zero} : {old}) + ({name});"));
+        self.store(w, target, &sum, bounds);
     }
 
     fn point_to_slices(&self, w: &mut Writer) {
@@ -148,6 +162,7 @@ const uint64_t row{number} = stream{number}.row, point{number} = stream{number}.
         match sink {
             Sink::Ring(stage) => Sink::Memory(self.in_ring(Tap { stage: *stage, offset: [0; AXES] }, further)),
             Sink::Memory(access) => Sink::Memory(access.map(|at| at.at(&indices(further)))),
+            Sink::Band(access, band) => Sink::Band(access.map(|at| at.at(&indices(further))), *band),
             Sink::Total(_) => sink.clone(),
         }
     }

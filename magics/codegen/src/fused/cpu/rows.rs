@@ -46,8 +46,10 @@ pub fn function(fusion: &Fusion, group: &Group, tiling: &Tiling, jam: Jam, strea
         .iter()
         .enumerate()
         .map(|(number, &stage)| (format!("{}* const*", element(stage)), format!("ring{number}")));
-    let totals =
-        group.totals().map(|(fold, value)| (format!("{}*", type_name(value.dtype())), format!("total{}", fold.number)));
+    let totals = group
+        .totals()
+        .enumerate()
+        .map(|(number, (fold, _))| (format!("{}*", type_name(fold.dtype)), format!("total{number}")));
     let own = rings.chain(totals).collect_vec();
     let declared = own.iter().map(|(declared, name)| format!("{declared} {name}")).chain(w.declarations());
     let shared: String = declared.map(|parameter| format!(", {parameter}")).collect();

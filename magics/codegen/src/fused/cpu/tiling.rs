@@ -105,7 +105,7 @@ pub fn choose(fusion: &Fusion, groups: &[Group], limits: &Limits) -> Option<Tili
     let rings = Rings::new(fusion, groups, block, &jams);
     let model = Model { fusion, groups, limits, cycles, jams: &jams, unit, block, ring_bytes: rings.bytes_per_point() };
     let candidates = match limits.tiny_tiles {
-        true => vec![[5.min(extents[SWEEP]), 3.min(extents[MIDDLE]), 2 * unit]],
+        true => vec![[round_up(5.min(extents[SWEEP]), fusion.band()), 3.min(extents[MIDDLE]), 2 * unit]],
         false => model.candidates(),
     };
     let priced = candidates.into_iter().filter_map(|tile| Some((model.seconds(tile)?, tile)));
@@ -176,7 +176,8 @@ impl Model<'_> {
         for (depth, width) in iproduct!(depths, widths) {
             let columns = round_up(extents[MIDDLE], depth) / depth * (round_up(extents[LAST], width) / width);
             let cuts = [1, 2, cores, round_up(cores, columns) / columns, round_up(4 * cores, columns) / columns];
-            tiles.extend(cuts.map(|cuts| [round_up(extents[SWEEP], cuts) / cuts, depth, width]).into_iter().unique());
+            let height = |cuts: i64| round_up(round_up(extents[SWEEP], cuts) / cuts, self.fusion.band());
+            tiles.extend(cuts.map(|cuts| [height(cuts), depth, width]).into_iter().unique());
         }
         tiles
     }

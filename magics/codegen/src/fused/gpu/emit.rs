@@ -14,8 +14,8 @@ use super::totals;
 use super::transfer::{full_pack_length, pack_type};
 use super::words::in_words;
 use crate::cpp::{Writer, type_name};
-use crate::fused::grid::loads;
 use crate::fused::{AXES, Formula, Fusion, LAST, MIDDLE, Region, SWEEP, Source, StageId, Tap};
+use crate::passes::loads;
 use crate::routine::{Argument, Range, Routine};
 use crate::target::Limits;
 

@@ -35,5 +35,6 @@ pub const EMITTER: Emitter = Emitter {
     most_flat: 4 << 20,
     arithmetic: |_, _| 0.0,
     launch_seconds: shape::LAUNCH_SECONDS,
+    reply_seconds: 20e-6,
     bandwidth: shape::bandwidth,
 };

@@ -190,6 +190,7 @@ impl Work<'_> {
                 }
             }
         });
+        let depths = depths.map(|pair| pair.map(|depth| divide_up(depth, fusion.band()) * fusion.band()));
         let shapes = depths.dedup().map(|[depth, rim_depth]| {
             let layers = divide_up(extent, rim_depth);
             let shape = Shape {
@@ -263,11 +264,14 @@ pub fn sweep_margins(fusion: &Fusion) -> (i64, i64) {
 
 /// The fusion's core, less the thin rims that would make stores in it need tests.
 pub fn core(fusion: &Fusion) -> Region {
-    fusion.stores.iter().filter(|store| store.to.field().is_some()).fold(fusion.core(), |core, store| {
-        let shared = core.meet(&store.region);
-        let is_thin = |axis: usize| core.extent(axis) - shared.extent(axis) <= THIN.min(shared.extent(axis));
-        if (0..AXES).all(is_thin) { shared } else { core }
-    })
+    fusion.stores.iter().filter(|store| store.to.field().is_some() || store.fold.is_some()).fold(
+        fusion.core(),
+        |core, store| {
+            let shared = core.meet(&store.region);
+            let is_thin = |axis: usize| core.extent(axis) - shared.extent(axis) <= THIN.min(shared.extent(axis));
+            if (0..AXES).all(is_thin) { shared } else { core }
+        },
+    )
 }
 
 impl Cut {

@@ -3,7 +3,7 @@
 use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
 use syclab_lang::ir::BinaryOp::{self, And, Or, Shl, Shr, Xor};
-use syclab_lang::ir::{DType, Expr, Node, UnaryOp};
+use syclab_lang::ir::{DType, Expr, Node, ReduceOp, UnaryOp};
 
 use super::block::{Block, Cells, Use, Variant};
 use super::division;
@@ -124,6 +124,16 @@ impl<'a> Stages<'a> {
             step.grain = step.grain.max(length);
             let again = full_pack_length(dtype, block.width()) / length - 1;
             step.stored_again += again as f64 * store.region.points() as f64 * dtype.bytes() as f64;
+        }
+        for (_, fold) in fusion.folds() {
+            let words = fold.dtype.bytes().div_ceil(4) as i64;
+            let each = match fold.op {
+                _ if fold.band.is_some() => 1.5,
+                ReduceOp::Sum => 2.0,
+                _ => 3.0,
+            };
+            step.slots += 3.0 + each * (words * block.points()) as f64;
+            step.registers += words * if fold.band.is_some() { block.points() } else { 1 };
         }
         step.reused = self.repeated.iter().map(|(words, uses)| words * Cells::new(block, uses).carried()).sum();
         let [inner, edge] = self.slots.map(|slots| slots * block.cells() as f64);

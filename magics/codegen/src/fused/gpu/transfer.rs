@@ -172,6 +172,14 @@ impl Sweep<'_> {
         let tests = ["(z >= front) & (z < back)".into()].into_iter().chain(within(&at(0, 0), &slices, &known));
         let lag = self.fusion.stages[store.stage].lag;
         self.writer.open(format!("if (const auto z = step - {lag}; {})", tests.collect::<Vec<_>>().join(" & ")));
+        let points = iproduct!(0..self.shape.block.rows, 0..self.shape.block.width());
+        let banded = store.fold.and_then(|fold| Some((fold, fold.band?)));
+        if let Some((fold, band)) = banded {
+            for point in points.clone() {
+                self.writer.line(totals::take_in(fold, point, &self.pack_points(store.stage, point, 1)));
+            }
+            self.writer.open(format!("if (unsigned(z + 1) % {band} == 0 || z + 1 == {})", store.region.hi[SWEEP]));
+        }
         let (block, region) = (self.shape.block, store.region.with(SWEEP, known.lo[SWEEP], known.hi[SWEEP]));
         let length = store.to.field().map_or(1, |field| pack_length(self.fusion, field, block));
         let is_ragged = |bound: i64, limit: i64| bound % length != 0 && bound != limit;
@@ -197,13 +205,19 @@ impl Sweep<'_> {
                 self.writer.close();
             }
         }
+        if let Some((fold, _)) = banded {
+            points.for_each(|point| self.writer.line(totals::restart(fold, point)));
+            self.writer.close();
+        }
         self.writer.close();
     }
 
     fn put(&mut self, store: &Store, (row, column): (i64, i64), length: i64, at: &[String; AXES]) {
-        if let Some(line) = totals::take_in(store, &self.cell(store.stage, 0, row, column)) {
-            return self.writer.line(line);
-        }
+        let value = match (store.fold, self.pack_points(store.stage, (row, column), length)) {
+            (Some(fold), _) if fold.band.is_some() => totals::total(fold, (row, column)),
+            (Some(fold), value) => return self.writer.line(totals::take_in(fold, (row, column), &value)),
+            (None, value) => value,
+        };
         let buffer = &store.to.access().buffer;
         let pointer =
             if self.fusion.spares.contains(buffer) { self.writer.spare(buffer) } else { self.writer.write(buffer) };
@@ -215,6 +229,6 @@ impl Sweep<'_> {
                 format!("{pointer}[{}]", Writer::position(access, &subscripts))
             }
         };
-        self.writer.line(format!("{target} = {};", self.pack_points(store.stage, (row, column), length)));
+        self.writer.line(format!("{target} = {value};"));
     }
 }

@@ -9,8 +9,8 @@ use rustc_hash::FxHashMap;
 use syclab_lang::ir::BinaryOp::{self, Add, And, Mul, Or, Shl, Shr, Sub, Xor};
 use syclab_lang::ir::{DType, Expr, Node, Scalar, UnaryOp};
 
-use crate::fused::grid::loads;
 use crate::fused::{Formula, Fusion, LAST, MIDDLE, SWEEP, Source, Tap, coordinate};
+use crate::passes::loads;
 
 /// The points in a word.
 pub const PER_WORD: i64 = 4;
@@ -31,7 +31,7 @@ pub fn in_words(fusion: &Fusion) -> Option<Fusion> {
     let reads_memory = |formula: &Formula| loads(&formula.value).iter().any(|access| Tap::of(access).is_none());
     let suits =
         fusion.stages.iter().all(|stage| stage.dtype.bytes() == 1 && !stage.formula().is_some_and(reads_memory));
-    if !suits || fusion.folds().next().is_some() || fusion.extents[LAST] < PER_WORD {
+    if !suits || fusion.extents[LAST] < PER_WORD {
         return None;
     }
     let period = fusion.periodic[LAST].then_some(fusion.extents[LAST]);

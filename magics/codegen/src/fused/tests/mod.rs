@@ -46,14 +46,8 @@ fn five_point(to: &Buffer, from: &Buffer) -> Statement {
 /// Fuses `turns` turns, runs them and one more, and compares the buffers with what the statements themselves give.
 fn check(body: &[Statement], buffers: &[Buffer], turns: u64, tile: i64) -> Option<Fusion> {
     let live: BTreeSet<_> = buffers.iter().map(|buffer| buffer.id).collect();
-    let fusion = fuse(Run {
-        statements: body,
-        turns: Some((COUNTER, turns)),
-        live: &live,
-        followers: &[body],
-        is_flat: tile == 3,
-    })
-    .ok()?;
+    let run = Run { turns: Some((COUNTER, turns)), followers: &[body], is_flat: tile == 3, ..Run::new(body, &live) };
+    let fusion = fuse(run).ok()?;
     let turn = |machine: &mut Machine, turn: u64| {
         machine.run(&[Statement::Set(COUNTER, Expr::int(turn as i64))]);
         machine.run(body);
@@ -157,7 +151,8 @@ fn a_history_of_rows_is_written_in_place() {
 fn a_transpose_of_what_the_run_wrote_splits_it() {
     let (u, v) = (buffer(1, &[40, 40]), buffer(2, &[40, 40]));
     let body = [five_point(&u, &u), assign(Access::whole(&v), &[40, 40], mix([at(&u, [index(1, 0), index(0, 0)])]))];
-    let run = Run { statements: &body, turns: None, live: &[u.id, v.id].into(), followers: &[], is_flat: false };
+    let live = [u.id, v.id].into();
+    let run = Run::new(&body, &live);
     assert_eq!(fuse(run).unwrap_err().at, 1);
 }
 

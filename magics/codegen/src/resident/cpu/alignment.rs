@@ -2,12 +2,12 @@
 //!
 //! A store that lies across two lines takes twice as long, and such a loop waits for little else.
 
-use syclab_lang::ir::{Access, Assign, BinaryOp, Buffer, Expr, Loop, Node, Statement};
+use syclab_lang::ir::{Access, Assign, BinaryOp, Buffer, Expr, Loop, Statement};
 
 use super::{FEWEST_TURNS, LINE_BYTES, padded};
 use crate::ids::Ids;
 use crate::linear::has_hazard;
-use crate::passes::expressions_mut;
+use crate::passes::change_loads;
 use crate::plain::over_whole_buffer;
 use crate::schedule::{expected_turns, work};
 
@@ -57,15 +57,10 @@ fn main_update(body: &[Statement], least: f64) -> Option<&Assign> {
 fn redirect(body: &mut [Statement], buffer: &Buffer, moved: &dyn Fn(&Access) -> Option<Access>) -> Option<()> {
     for statement in body {
         let mut follows = true;
-        for expr in expressions_mut(statement) {
-            *expr = expr.rewrite(&mut |node| match &**node {
-                Node::Load(load) if load.buffer == *buffer => {
-                    follows &= moved(load).is_some();
-                    moved(load).map(Expr::load)
-                }
-                _ => None,
-            });
-        }
+        change_loads(statement, |load| {
+            follows &= load.buffer != *buffer || moved(load).is_some();
+            moved(load).filter(|_| load.buffer == *buffer)
+        });
         match statement {
             Statement::Assign(assign) if assign.target.buffer == *buffer => assign.target = moved(&assign.target)?,
             _ => (!statement.written().contains(&buffer)).then_some(())?,

@@ -1,7 +1,7 @@
 //! One pass over some indices, as vector loops: the values that it works out, and where they go.
 
 use itertools::Itertools;
-use syclab_lang::ir::{Access, Affine, Assign, Expr, Node};
+use syclab_lang::ir::{Access, Affine, Assign, Expr};
 
 use crate::cpp::{Lanes, Stored, Vectors, Writer};
 use crate::passes::{Place, cost, reads};
@@ -128,13 +128,5 @@ pub fn open_loop(w: &mut Writer, index: &str, extent: usize, step: usize, unroll
 
 /// The distinct loads of the outputs' values.
 pub fn loads(outputs: &[Output]) -> Vec<Access> {
-    let mut loads = Vec::new();
-    for output in outputs {
-        output.value.visit(&mut |node| {
-            if let Node::Load(load) = &**node {
-                loads.push(load.clone());
-            }
-        });
-    }
-    loads.into_iter().unique().collect()
+    outputs.iter().flat_map(|output| crate::passes::loads(&output.value)).unique().collect()
 }

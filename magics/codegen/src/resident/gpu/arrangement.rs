@@ -5,9 +5,9 @@ use syclab_lang::ir::{Access, Assign, Buffer, Expr, Loop, Node, Reduce, Statemen
 
 use super::estimate::{self, Item, points, words};
 use super::layout::{LONGEST, Layout, Member, Touch};
-use super::phases::{Phase, loads, synchronise};
+use super::phases::{Phase, synchronise};
 use crate::fused::gpu::allowed_registers;
-use crate::passes::expressions_mut;
+use crate::passes::{expressions_mut, own_loads};
 use crate::reduce::LANES;
 use crate::schedule::buffers;
 use crate::{Limits, temporary};
@@ -93,7 +93,7 @@ fn swap_sets(repeat: &Loop) -> Vec<Vec<Buffer>> {
 fn members(repeat: &Loop, grid: &[usize]) -> Vec<Buffer> {
     let mut unfit = Vec::new();
     for (statement, _) in estimate::runs(&repeat.body) {
-        unfit.extend(loads(statement).into_iter().filter(Access::is_flat).map(|load| load.buffer));
+        unfit.extend(own_loads(statement).into_iter().filter(Access::is_flat).map(|load| load.buffer));
         match statement {
             Statement::Assign(Assign { target, .. }) if !target.is_flat() => {}
             Statement::Assign(Assign { target, .. })

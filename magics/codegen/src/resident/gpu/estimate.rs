@@ -4,10 +4,10 @@ use itertools::Itertools;
 use syclab_lang::ir::{Access, Assign, Buffer, Expr, Node, Reduce, Statement, Target};
 
 use super::layout::{Layout, Touch};
-use super::phases::{Phase, Sync, loads};
+use super::phases::{Phase, Sync};
 use crate::fused::gpu::issue_slots;
 use crate::fused::{AXES, Tap};
-use crate::passes::cost;
+use crate::passes::{cost, own_loads};
 use crate::reduce::LANES;
 use crate::schedule::expected_turns;
 
@@ -70,7 +70,7 @@ impl Item {
         };
         let slots = expressions.iter().map(|expr| issue_slots(&expr.rewrite(&mut as_tap))).sum();
         let operations = expressions.into_iter().map(cost).sum::<usize>() as f64;
-        Self { statement: statement.clone(), runs, loads: loads(statement), operations, slots }
+        Self { statement: statement.clone(), runs, loads: own_loads(statement), operations, slots }
     }
 
     /// The buffer of each distinct load and store.
@@ -136,7 +136,7 @@ impl Item {
 /// One run of the statements on the other schedules.
 pub fn launched(body: &[Statement]) -> f64 {
     let is_straight = |statement: &Statement| match statement {
-        Statement::Set(..) => loads(statement).is_empty(),
+        Statement::Set(..) => own_loads(statement).is_empty(),
         _ => matches!(statement, Statement::Assign(_) | Statement::Swap(..)),
     };
     let is_fused = body.iter().all(is_straight);
@@ -156,7 +156,7 @@ pub fn launched(body: &[Statement]) -> f64 {
                     * if inner.independent { 1.0 } else { expected_turns(inner) }
         }
         Statement::Loop(inner) => expected_turns(inner) * launched(&inner.body),
-        _ if !loads(statement).is_empty() => READ_BACK,
+        _ if !own_loads(statement).is_empty() => READ_BACK,
         _ => statement.bodies().map(|body| launched(body)).sum(),
     };
     let has_launch = is_fused && body.iter().any(|statement| matches!(statement, Statement::Assign(_)));

@@ -12,7 +12,7 @@ use super::layout::Member;
 use super::owned::Owned;
 use super::phases::{Phase, Sync, is_unordered};
 use super::strided::Strided;
-use crate::cpp::{Writer, bare, binary, literal, type_name};
+use crate::cpp::{Writer, butterfly, literal, type_name};
 use crate::passes::{Place, Places};
 use crate::reduce::LANES;
 use crate::serial::{Arrays, Scope};
@@ -71,13 +71,7 @@ impl<'a> WorkGroup<'a> {
     /// Folds each work-item's `part` into `total`, which all then have with the same bits. It ends with a barrier.
     fn fold_across(&self, writer: &mut Writer, reduce: &Reduce, identity: Scalar, [part, total]: [&str; 2]) {
         let (dtype, sub_groups) = (reduce.value.dtype(), self.arrangement.items / LANES);
-        let joined =
-            binary(reduce.op.combiner(), dtype, total, &format!("sycl::permute_group_by_xor(lanes, {total}, half)"));
-        let halving = |count: usize| {
-            let head =
-                format!("#pragma unroll\nfor (int half = {}; half > 0; half /= 2)", count.next_power_of_two() / 2);
-            format!("{head} {total} = {};", bare(&joined))
-        };
+        let halving = |count: usize| butterfly(reduce.op, dtype, total, count);
         let (element, identity, within, across) =
             (type_name(dtype), literal(identity), halving(LANES), halving(sub_groups));
         writer.line(format!(

@@ -5,7 +5,7 @@
 use std::collections::BTreeSet;
 
 use itertools::Itertools;
-use syclab_lang::ir::{Access, BufferId, Node, Reduce, ReduceOp, Statement, Target};
+use syclab_lang::ir::{Access, BufferId, Reduce, ReduceOp, Statement, Target};
 
 use super::layout::{Layout, Piece, Touch};
 use crate::passes::has_load;
@@ -33,19 +33,6 @@ pub enum Sync {
 pub fn is_unordered(reduce: &Reduce) -> bool {
     let is_rounded = reduce.value.dtype().is_float() && matches!(reduce.op, ReduceOp::Sum | ReduceOp::Product);
     matches!(reduce.target, Target::Var(_)) && !is_rounded
-}
-
-/// The distinct loads of the statement itself.
-pub fn loads(statement: &Statement) -> Vec<Access> {
-    let mut found = Vec::new();
-    for expr in statement.expressions() {
-        expr.visit(&mut |node| {
-            if let Node::Load(access) = &**node {
-                found.push(access.clone());
-            }
-        });
-    }
-    found
 }
 
 impl Phase {
