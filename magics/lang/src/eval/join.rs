@@ -362,7 +362,8 @@ impl Evaluator {
                     // A name bound before the fork is bound afresh in each turn, along with what it refers to.
                     unsure.spoiled |=
                         slot.written > fork && births(value).iter().any(|born| (start..=fork).contains(born));
-                    let key = self.tick() as i64;
+                    // Counted from the loop's start, so that a cell that is run again gives the same program.
+ let key = (self.tick() - start) as i64;
                     moves.push(Statement::Set(var, Expr::int(key)));
                     unsure.options.push((key, value.clone()));
                 }
