@@ -4,7 +4,7 @@
 //! the same text, and the same compiled code, serves every program of the same form.
 
 use std::hash::{Hash, Hasher};
-use std::rc::Rc;
+use std::sync::Arc;
 
 use itertools::Itertools;
 use syclab_lang::ir::{Buffer, DType, Expr, Statement, Usm};
@@ -66,7 +66,7 @@ pub struct Code {
 /// Device code with all that one launch of it needs.
 #[derive(Clone, Debug)]
 pub struct Routine {
-    pub code: Rc<Code>,
+    pub code: Arc<Code>,
     pub arguments: Vec<Argument>,
     pub range: Range,
     /// What it does, for `%explain`: "fuses 3 statements, tiles of 64 × 512".

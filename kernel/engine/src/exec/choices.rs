@@ -1,7 +1,10 @@
 //! The better schedules that a program's loops could change over to, and the order in which they are compiled.
 
 use std::collections::BTreeSet;
-use std::rc::Rc;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Arc;
+use std::sync::mpsc::{Receiver, channel};
+use std::time::Instant;
 
 use syclab_codegen::schedule::{self, Choice, Faster, Repeat, Task, Way};
 use syclab_codegen::{Limits, Routine};
@@ -14,14 +17,17 @@ const MOST_KNOWN: usize = 32;
 /// In this many turns, those that blocking leaves over are under a hundredth.
 const LONG_LOOP: f64 = 4096.0;
 
+/// Walks over expressions recurse.
+const STACK_BYTES: usize = 64 << 20;
+
 pub struct Choices {
     /// Outer loops come first.
     loops: Vec<Chosen>,
 }
 
 struct Chosen {
-    repeat: Rc<Repeat>,
-    choice: Rc<Choice>,
+    repeat: Arc<Repeat>,
+    choice: Arc<Choice>,
     /// What all its turns should take on the plain schedule.
     seconds: f64,
     /// Whether its left-over turns count: it is not long, and runs several times or has run in an earlier program.
@@ -29,8 +35,11 @@ struct Chosen {
 }
 
 /// The loops that have been planned for programs that keep the same buffers. The last is the most recent.
-#[derive(Default)]
-pub struct Known(Vec<(Rc<Repeat>, Rc<Choice>)>);
+#[derive(Clone, Default)]
+pub struct Known(Vec<(Arc<Repeat>, Arc<Choice>)>);
+
+/// What a search gives and the seconds that it took, or its panic.
+pub type Found = std::thread::Result<(Choices, Known, f64)>;
 
 struct Search<'a> {
     loops: Vec<Chosen>,
@@ -64,14 +73,14 @@ impl Search<'_> {
         }
     }
 
-    fn add(&mut self, repeat: &Rc<Repeat>, times: f64, seconds: f64) {
+    fn add(&mut self, repeat: &Arc<Repeat>, times: f64, seconds: f64) {
         // Each stride of an outer loop has its own copy of the loops inside it, and so has each stretch of a loop that
         // leaves some turns to the host.
         let Known(known) = &mut *self.known;
         let found = known.iter().position(|(other, _)| is_alike(other, repeat)).map(|place| known.remove(place).1);
         let is_long = schedule::expected_turns(&repeat.source) >= LONG_LOOP && !repeat.leaves();
         let wants_rest = (found.is_some() || times > 1.0) && !is_long;
-        let choice = found.unwrap_or_else(|| Rc::new(schedule::choose(repeat, self.kept, self.limits)));
+        let choice = found.unwrap_or_else(|| Arc::new(schedule::choose(repeat, self.kept, self.limits)));
         known.push((repeat.clone(), choice.clone()));
         self.loops.push(Chosen { repeat: repeat.clone(), choice: choice.clone(), seconds, wants_rest });
         let mut bodies = Vec::new();
@@ -87,7 +96,16 @@ impl Search<'_> {
 }
 
 impl Choices {
-    pub fn find(tasks: &[Task], kept: &BTreeSet<BufferId>, limits: &Limits, known: &mut Known) -> Self {
+    /// Looks for them in the background. If no thread can be had, nothing comes, and the plain schedule goes on.
+    pub fn search(tasks: Vec<Task>, kept: BTreeSet<BufferId>, limits: Limits, mut known: Known) -> Receiver<Found> {
+        let ((sender, found), started) = (channel(), Instant::now());
+        let find = move || (Self::find(&tasks, &kept, &limits, &mut known), known, started.elapsed().as_secs_f64());
+        let thread = std::thread::Builder::new().name("plan".into()).stack_size(STACK_BYTES);
+        thread.spawn(move || drop(sender.send(catch_unwind(AssertUnwindSafe(find))))).ok();
+        found
+    }
+
+    fn find(tasks: &[Task], kept: &BTreeSet<BufferId>, limits: &Limits, known: &mut Known) -> Self {
         let mut search = Search { loops: Vec::new(), known, kept, limits };
         search.tasks(tasks, 1.0);
         let Search { loops, known: Known(known), .. } = search;
@@ -95,8 +113,8 @@ impl Choices {
         Self { loops }
     }
 
-    pub fn of(&self, repeat: &Rc<Repeat>) -> Option<&Choice> {
-        self.loops.iter().find(|chosen| Rc::ptr_eq(&chosen.repeat, repeat)).map(|chosen| &*chosen.choice)
+    pub fn of(&self, repeat: &Arc<Repeat>) -> Option<&Choice> {
+        self.loops.iter().find(|chosen| Arc::ptr_eq(&chosen.repeat, repeat)).map(|chosen| &*chosen.choice)
     }
 
     pub fn routines(&self) -> Vec<&Routine> {

@@ -1,12 +1,15 @@
 //! Recent programs with their plans, and when a better schedule is worth its price.
 //!
 //! Compiling one takes from a tenth of a second to several, and on a small CPU that time is taken from the loop. So it
-//! starts only if the loop will go on long enough to gain, or if programs of the same form keep coming.
+//! starts only if the loop will go on long enough to gain, or if programs of the same form keep coming. Planning it may
+//! take a tenth of a second too, and has a thread of its own.
 
 use std::cell::{Cell, OnceCell, RefCell};
 use std::hash::{BuildHasher, Hash};
 use std::rc::Rc;
-use std::time::Instant;
+use std::sync::Arc;
+use std::sync::mpsc::Receiver;
+use std::time::Duration;
 
 use rustc_hash::{FxBuildHasher, FxHashMap};
 use syclab_codegen::Limits;
@@ -14,10 +17,13 @@ use syclab_codegen::schedule::{self, Choice, Faster, Repeat, Task};
 use syclab_lang::ir::{Program, Statement};
 
 use super::Schedule;
-use super::choices::{Choices, Known};
+use super::choices::{Choices, Found, Known};
 
 /// A form on which this many seconds have gone is taken to be one that will be run again.
 const HABIT: f64 = 0.15;
+
+/// The search is waited for this long, which is enough for most resident loops.
+const QUICK_SEARCH: Duration = Duration::from_millis(2);
 
 const MOST_PLANS: usize = 64;
 const MOST_FORMS: usize = 1024;
@@ -40,6 +46,7 @@ pub struct Planned {
     pub limits: Limits,
     pub tasks: Vec<Task>,
     choices: OnceCell<Choices>,
+    search: RefCell<Option<Receiver<Found>>>,
     /// What its loops should take on the plain schedule.
     seconds: f64,
     runs: Cell<u64>,
@@ -105,6 +112,7 @@ impl Plans {
             choices: OnceCell::new(),
             seconds,
             runs: Cell::new(0),
+            search: RefCell::default(),
             account,
             known,
         }
@@ -121,11 +129,11 @@ impl Planned {
         self.choices.get()
     }
 
-    pub fn choice(&self, repeat: &Rc<Repeat>) -> Option<&Choice> {
+    pub fn choice(&self, repeat: &Arc<Repeat>) -> Option<&Choice> {
         self.choices()?.of(repeat)
     }
 
-    pub fn faster(&self, repeat: &Rc<Repeat>) -> Option<&Faster> {
+    pub fn faster(&self, repeat: &Arc<Repeat>) -> Option<&Faster> {
         self.choice(repeat)?.faster.as_ref()
     }
 
@@ -136,19 +144,39 @@ impl Planned {
 
     /// The better schedules, if they are worth compiling for a run with `left` seconds to go on the plain one.
     pub fn consider(&self, left: f64) -> Option<&Choices> {
-        let is_free = self.is_compiling_free();
-        let account = &self.account;
+        let (is_free, account) = (self.is_compiling_free(), &self.account);
         let is_habit = account.spent.get() > if is_free { HABIT / 5.0 } else { HABIT };
         let is_forced = self.schedule == Schedule::Best
             || is_habit && (self.seconds.max(left) > account.last_planning.get() || self.runs.get() > 0);
-        let is_wanted = is_forced || left > if is_free { 0.03 } else { 0.3 };
-        if self.choices().is_none() && is_wanted && self.schedule != Schedule::Plain {
-            let started = Instant::now();
-            let known = &mut self.known.borrow_mut();
-            self.choices.get_or_init(|| Choices::find(&self.tasks, &self.program.kept_buffers, &self.limits, known));
-            account.last_planning.set(started.elapsed().as_secs_f64());
+        if is_forced || left > if is_free { 0.03 } else { 0.3 } {
+            self.start_search();
         }
+        self.collect(if self.schedule == Schedule::Best { Duration::MAX } else { Duration::ZERO });
         self.choices().filter(|choices| is_forced || is_free || left > 2.0 * choices.seconds_to_compile())
+    }
+
+    fn start_search(&self) {
+        if self.schedule == Schedule::Plain
+            || self.seconds == 0.0
+            || self.choices().is_some()
+            || self.search.borrow().is_some()
+        {
+            return;
+        }
+        let (tasks, kept, known) = (self.tasks.clone(), self.program.kept_buffers.clone(), self.known.borrow().clone());
+        self.search.replace(Some(Choices::search(tasks, kept, self.limits.clone(), known)));
+        self.collect(QUICK_SEARCH);
+    }
+
+    fn collect(&self, timeout: Duration) {
+        let found = self.search.borrow().as_ref().and_then(|search| search.recv_timeout(timeout).ok());
+        if let Some(found) = found {
+            let (choices, known, seconds) = found.unwrap_or_else(|panic| std::panic::resume_unwind(panic));
+            self.search.take();
+            self.known.replace(known);
+            self.account.last_planning.set(seconds);
+            self.choices.get_or_init(|| choices);
+        }
     }
 
     /// With cores to spare, or the loop on another device, the compiler takes nothing from the loop.

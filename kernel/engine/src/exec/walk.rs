@@ -1,6 +1,6 @@
 //! Goes through a program's tasks, sending commands and keeping its variables on the host.
 
-use std::rc::Rc;
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use itertools::Itertools;
@@ -191,7 +191,7 @@ impl<'a> Walk<'a> {
         Ok(Flow::Next)
     }
 
-    fn repeat(&mut self, repeat: &Rc<Repeat>) -> Result<Flow> {
+    fn repeat(&mut self, repeat: &Arc<Repeat>) -> Result<Flow> {
         let total = repeat.source.turns.as_ref().map(|turns| self.evaluate(turns)).transpose()?;
         let total = total.map(|total| total.integer().max(0) as u64);
         let mut position = Position { turn: 0, total, is_outermost: self.outer_turns.is_none() };
@@ -204,7 +204,7 @@ impl<'a> Walk<'a> {
         flow
     }
 
-    fn turns(&mut self, repeat: &Rc<Repeat>, position: &mut Position) -> Result<Flow> {
+    fn turns(&mut self, repeat: &Arc<Repeat>, position: &mut Position) -> Result<Flow> {
         // With how many of its sets of routines are known to be loaded, counting from the first.
         let (mut faster, mut ready, mut looked) = (None, 0, None);
         // Whether the last turn left something for the next to store.

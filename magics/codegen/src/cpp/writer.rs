@@ -2,7 +2,7 @@
 //!
 //! Every name is a letter and a count, so no id and no name of the user's reaches the text.
 
-use std::rc::Rc;
+use std::sync::Arc;
 
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
@@ -292,7 +292,7 @@ impl Writer {
         let text = format!("{}{head}) {{\n{}}}\n", self.before, self.body);
         let (arguments, names) =
             self.parameters.into_iter().map(|parameter| (parameter.argument, parameter.name)).unzip();
-        Routine { code: Rc::new(Code::new(stem, &text, self.preludes, names)), arguments, range, summary, lines }
+        Routine { code: Arc::new(Code::new(stem, &text, self.preludes, names)), arguments, range, summary, lines }
     }
 }
 

@@ -14,6 +14,8 @@ use crate::passes::loads;
 /// The longest offset at which a stage reads another.
 const REACH: i64 = 12;
 
+const MOST_LAYERS: i64 = 4;
+
 /// The most planes that one statement is split into, and that a buffer with a spare may have.
 pub const MOST_PLANES: usize = 32;
 
@@ -239,15 +241,18 @@ impl Placement {
         });
         let along = (!others).then(|| coordinate.at(&renamed))?;
         let own = Affine::default().plus(stride.step, Affine::axis(0));
+        let at = |index: i64| Some(along.at(&[Expr::int(index)]).as_int()? - stride.start - stride.step * index);
         // Wrapping, mirroring and clamping change only the few indices at either end.
-        let (trim, usual) = (0..=REACH.min((stride.count - 1) / 2)).find_map(|trim| {
+        let regular = (0..=REACH.min((stride.count - 1) / 2)).find_map(|trim| {
             let middle = Region::whole([1; AXES]).with(0, trim, stride.count - trim);
             let affine = narrow(&along, &middle).affine().filter(|affine| affine.scales == own.scales)?;
             Some((trim, affine.offset - stride.start))
-        })?;
+        });
+        // A few layers of ghost cells may each read at a distance of its own.
+        let (trim, usual) = regular.or_else(|| Some((stride.count, at(0).filter(|_| stride.count <= MOST_LAYERS)?)))?;
         let mut offsets = Offsets { usual: short(usual)?, exceptions: Vec::new() };
-        for end in (0..trim).chain(stride.count - trim..stride.count) {
-            let offset = short(along.at(&[Expr::int(end)]).as_int()? - stride.start - stride.step * end)?;
+        for end in (0..trim).chain(trim.max(stride.count - trim)..stride.count) {
+            let offset = short(at(end)?)?;
             if offset != offsets.usual {
                 offsets.exceptions.push((Expr::axis(index).with(BinaryOp::Eq, end), offset));
             }

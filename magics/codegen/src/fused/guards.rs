@@ -17,7 +17,7 @@ pub fn fails(branch: &[Statement]) -> bool {
     matches!(branch.last(), Some(Statement::Fail(..)))
 }
 
-fn test_of(statement: &Statement) -> Option<&Expr> {
+pub fn test_of(statement: &Statement) -> Option<&Expr> {
     match statement {
         Statement::If { condition, then, .. } if then[..] == [Statement::Leave(ABANDON)] => Some(condition),
         _ => None,

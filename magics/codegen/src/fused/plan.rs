@@ -9,9 +9,9 @@ use syclab_lang::ir::{Assign, BufferId, Statement};
 
 use super::analyse::{Misfit, Run, fuse};
 use super::fusion::{Fold, Fusion};
-use super::late;
+use super::{guards, late};
 use crate::copies::{self, Kept};
-use crate::passes::{Liveness, Place, buffers_among, loads};
+use crate::passes::{Liveness, Place, buffers_among, has_load, loads};
 use crate::reduce;
 use crate::routine::{Plan, Refusal, Routine, Step};
 use crate::target::Limits;
@@ -117,7 +117,8 @@ impl<'a> Planner<'a> {
     }
 
     /// Fuses the longest runs that fit, and leaves the statements between them as they are.
-    pub fn split(&self, body: &[Statement], live_after: &BTreeSet<BufferId>) -> Result<Plan, Refusal> {
+    pub fn split(&self, whole: Run) -> Result<Plan, Refusal> {
+        let (body, live_after) = (&whole.statements.iter().chain(whole.coda).cloned().collect_vec(), whole.live);
         let mut liveness = Liveness::keeping(live_after.iter().map(|&buffer| Place::Buffer(buffer)).collect());
         let mut places = liveness.at_end();
         let mut lives = vec![live_after.clone()];
@@ -129,7 +130,7 @@ impl<'a> Planner<'a> {
 
         let (mut steps, mut seconds, mut start, mut refusal) = (Vec::new(), 0.0, 0, None);
         while start < body.len() {
-            let found = self.longest_run(&body[start..], &lives[start..], &mut refusal);
+            let found = self.longest_run(&body[start..], &lives[start..], whole.followers, &mut refusal);
             let length = found.as_ref().map_or(1, |&(length, ..)| length);
             seconds += found.as_ref().map_or_else(|| self.plain_seconds(&body[start]), |&(_, seconds, _)| seconds);
             match found {
@@ -149,6 +150,7 @@ impl<'a> Planner<'a> {
         &self,
         body: &[Statement],
         lives: &[BTreeSet<BufferId>],
+        followers: &[&[Statement]],
         refusal: &mut Option<Refusal>,
     ) -> Option<(usize, f64, Fusion)> {
         let is_straight = |statement: &&Statement| {
@@ -160,7 +162,11 @@ impl<'a> Planner<'a> {
             if statements.iter().filter_map(line).count() < 2 || !matches!(body[0], Statement::Assign(_)) {
                 return None;
             }
-            let run = Run::new(statements, &lives[length]);
+            // What a guard abandons is run again, so only its reads count.
+            let rest = || body[length..].iter().filter(|it| guards::test_of(it).is_none_or(has_load));
+            let next = followers.iter().map(|follower| rest().chain(*follower).cloned().collect_vec()).collect_vec();
+            let followers = &next.iter().map(Vec::as_slice).collect_vec();
+            let run = Run { followers, ..Run::new(statements, &lives[length]) };
             length = match fuse(run) {
                 Ok(fusion) => match self
                     .best_layout(run, |laid| self.once(laid, Some(&fusion).filter(|_| !laid.is_flat)))
@@ -209,7 +215,7 @@ impl<'a> Planner<'a> {
         };
         let read = loads(&assign.value).into_iter().map(|access| access.buffer).unique();
         let points = assign.extents.iter().product::<usize>();
-        let bytes = read.chain([assign.target.buffer.clone()]).map(|buffer| {
+        let bytes = read.chain(statement.written().into_iter().cloned()).map(|buffer| {
             // A strided or sparse statement still moves whole cache lines.
             let touched = if 8 * points >= buffer.elements() { 2 * points } else { points };
             touched.min(buffer.elements()) * buffer.dtype.bytes()

@@ -121,7 +121,8 @@ impl Strider<'_> {
         let (body, live) = (guards::guarded(&of.source.body), buffers_among(&of.live_between));
         let (turns, protected) = (Some((of.source.counter, most)), &self.trial.needed);
         let blocked = self.planner.block_in_time(Run { turns, followers, protected, ..Run::new(&body, &live) });
-        let plan = blocked.map_or_else(|| self.planner.split(&of.source.body, &live), Ok)?;
+        let plan =
+            blocked.map_or_else(|| self.planner.split(Run { followers, ..Run::new(&of.source.body, &live) }), Ok)?;
         Ok(self.stride(plan, of, !followers.is_empty()))
     }
 
@@ -129,7 +130,7 @@ impl Strider<'_> {
     fn until_left(&self, total: u64) -> Result<Vec<Stride>, Refusal> {
         let repeat = self.repeat;
         let live = buffers_among(&(&repeat.live_between | &repeat.live_after));
-        let full = self.planner.split(&repeat.source.body, &live);
+        let full = self.planner.split(Run::new(&repeat.source.body, &live));
         let gains = |plan: &Plan| {
             self.limits.tiny_tiles || full.as_ref().ok().is_none_or(|full| plan.seconds < WORTH_TRYING * full.seconds)
         };
@@ -155,16 +156,15 @@ impl Strider<'_> {
 
     /// One turn in several launches, which store only what the next turn needs.
     fn split_on_trial(&self) -> Option<Plan> {
-        let Trial { body, ahead, needed, .. } = &self.trial;
+        let Trial { body, ahead, follower, needed } = &self.trial;
         let mut has_loop = false;
         body.iter().for_each(|it| it.visit(&mut |inner| has_loop |= matches!(inner, Statement::Loop(_))));
-        let copied = self.trial.protected().iter().map(Buffer::bytes).collect_vec();
-        if has_loop || copied.iter().sum::<usize>() > MOST_COPIED {
-            return None;
-        }
-        let plan = self.planner.split(&body.iter().chain(ahead).cloned().collect_vec(), needed).ok()?;
-        let copying: f64 = copied.into_iter().map(|bytes| self.planner.copying(bytes)).sum();
-        Some(Plan { is_trial: true, seconds: plan.seconds + copying, ..plan })
+        let run = (!has_loop).then(|| Run::new(body, needed))?;
+        let plan = self.planner.split(Run { coda: ahead.as_ref(), followers: &[follower], ..run }).ok()?;
+        let copied = self.trial.protected().into_iter().filter(|buffer| is_first_written_in_place(buffer, &plan.steps));
+        let copied = copied.map(|buffer| buffer.bytes()).collect_vec();
+        let seconds = plan.seconds + copied.iter().map(|&bytes| self.planner.copying(bytes)).sum::<f64>();
+        (copied.iter().sum::<usize>() <= MOST_COPIED).then_some(Plan { is_trial: true, seconds, ..plan })
     }
 
     fn stride(&self, plan: Plan, of: &Repeat, needs_follower: bool) -> Stride {
@@ -172,6 +172,20 @@ impl Strider<'_> {
             (tasks(&plan, of, self.kept, self.limits), plan.is_trial.then(|| self.trial.protected()));
         Stride { turns: plan.turns, needs_follower, unless: plan.unless, protected, tasks }
     }
+}
+
+fn is_first_written_in_place(buffer: &Buffer, steps: &[Step]) -> bool {
+    let in_place = |step: &Step| match step {
+        Step::Launch(routine) => routine.arguments.iter().find_map(|argument| match argument {
+            Argument::Write(own) | Argument::Spare(own) if own == buffer => {
+                Some(matches!(argument, Argument::Write(_)))
+            }
+            _ => None,
+        }),
+        Step::Statement(Statement::Swap(a, b)) => [a, b].contains(&buffer).then_some(false),
+        Step::Statement(other) => passes::writes(other).contains(&Place::Buffer(buffer.id)).then_some(true),
+    };
+    steps.iter().find_map(in_place).unwrap_or(false)
 }
 
 impl Repeat {

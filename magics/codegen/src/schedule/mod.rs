@@ -5,7 +5,7 @@ mod traffic;
 mod trials;
 
 use std::collections::BTreeSet;
-use std::rc::Rc;
+use std::sync::Arc;
 
 use itertools::Itertools;
 use syclab_lang::ir::{
@@ -33,7 +33,7 @@ pub enum Task {
     },
     /// On the host, which reads any elements from the device.
     Set(Var, Expr),
-    Upload(Buffer, Rc<[u8]>),
+    Upload(Buffer, Arc<[u8]>),
     Swap(Buffer, Buffer),
     /// Nothing reads what the buffer holds now.
     Free(Buffer),
@@ -42,7 +42,7 @@ pub enum Task {
         then: Vec<Task>,
         otherwise: Vec<Task>,
     },
-    Loop(Rc<Repeat>),
+    Loop(Arc<Repeat>),
     Block(Label, Vec<Task>),
     Leave(Label),
     Emit(EventId, Vec<Expr>),
@@ -54,7 +54,7 @@ pub struct Repeat {
     pub source: Loop,
     pub way: Way,
     /// A lighter way through any turn that a turn of `way` follows.
-    pub early: Option<Rc<Repeat>>,
+    pub early: Option<Arc<Repeat>>,
     /// What may be read once the loop has ended, in whatever way.
     pub live_after: Places,
     /// What may be read after a turn.
@@ -127,13 +127,13 @@ pub fn tasks(program: &Program, limits: &Limits) -> Vec<Task> {
     let mut tasks = planner.body(&program.body, planner.liveness.at_end());
     let last_loop =
         tasks.iter_mut().rev().find_map(|task| if let Task::Loop(repeat) = task { Some(repeat) } else { None });
-    if let Some(repeat) = last_loop.and_then(Rc::get_mut).filter(|repeat| expected_turns(&repeat.source) > 2.0)
+    if let Some(repeat) = last_loop.and_then(Arc::get_mut).filter(|repeat| expected_turns(&repeat.source) > 2.0)
         && let (Way::Tasks(_), Some(lighter)) = (&repeat.way, passes::early_turns(program))
         && let [Statement::Loop(early)] = &lighter.body[..]
     {
         let mut planner = Planner::new(&lighter, &program.kept_buffers, limits);
         let early = planner.repeat(early, &planner.liveness.at_end());
-        repeat.early = Some(Rc::new(early)).filter(|early| matches!(early.way, Way::Tasks(_)));
+        repeat.early = Some(Arc::new(early)).filter(|early| matches!(early.way, Way::Tasks(_)));
     }
     tasks
 }
@@ -229,7 +229,7 @@ impl<'a> Planner<'a> {
                 let [then, otherwise] = [then, otherwise].map(|body| self.body(body, after.clone()));
                 Task::If { condition: condition.clone(), then, otherwise }
             }
-            Statement::Loop(repeat) => Task::Loop(Rc::new(self.repeat(repeat, after))),
+            Statement::Loop(repeat) => Task::Loop(Arc::new(self.repeat(repeat, after))),
             Statement::Block(label, body) => {
                 Task::Block(*label, self.inside(*label, after, |this| this.body(body, after.clone())))
             }

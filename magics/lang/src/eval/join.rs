@@ -363,7 +363,7 @@ impl Evaluator {
                     unsure.spoiled |=
                         slot.written > fork && births(value).iter().any(|born| (start..=fork).contains(born));
                     // Counted from the loop's start, so that a cell that is run again gives the same program.
- let key = (self.tick() - start) as i64;
+                    let key = (self.tick() - start) as i64;
                     moves.push(Statement::Set(var, Expr::int(key)));
                     unsure.options.push((key, value.clone()));
                 }

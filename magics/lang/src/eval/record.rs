@@ -2,6 +2,7 @@
 
 use std::cell::{Cell, RefCell};
 use std::rc::{Rc, Weak};
+use std::sync::Arc;
 
 use super::Evaluator;
 use crate::diagnostic::{Halt, Result, error, unsupported};
@@ -157,7 +158,7 @@ impl Evaluator {
     }
 
     /// An array with these bytes that nothing will write, so that one serves every turn of a loop.
-    pub(crate) fn table(&mut self, dtype: DType, shape: &[usize], bytes: Rc<[u8]>) -> Result<Array> {
+    pub(crate) fn table(&mut self, dtype: DType, shape: &[usize], bytes: Arc<[u8]>) -> Result<Array> {
         let array = self.allocate(dtype, shape, Usm::Device)?;
         if array.size() > 0 {
             self.recording.uploads.push(Statement::Upload(array.buffer().clone(), bytes));
@@ -166,7 +167,7 @@ impl Evaluator {
     }
 
     /// A new array with these bytes, in row-major order.
-    pub fn upload(&mut self, dtype: DType, shape: &[usize], bytes: Rc<[u8]>) -> Result<Array> {
+    pub fn upload(&mut self, dtype: DType, shape: &[usize], bytes: Arc<[u8]>) -> Result<Array> {
         let mut array = self.table(dtype, shape, bytes.clone())?;
         if self.capturing() {
             // Each turn gets a copy of its own, which it may change.

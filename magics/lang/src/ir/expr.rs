@@ -4,7 +4,7 @@
 
 use std::hash::{Hash, Hasher};
 use std::ops::Deref;
-use std::rc::Rc;
+use std::sync::Arc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -57,7 +57,7 @@ struct Shared {
 }
 
 #[derive(Clone, Debug)]
-pub struct Expr(Rc<Shared>);
+pub struct Expr(Arc<Shared>);
 
 /// Trusts the 64-bit structural hash below the top node: a full comparison of two graphs can take exponential time.
 impl PartialEq for Expr {
@@ -138,7 +138,7 @@ impl Expr {
         let mut hasher = std::hash::DefaultHasher::new();
         (&node, dtype).hash(&mut hasher);
         let depth = 1 + node.children().map(Self::depth).max().unwrap_or(0);
-        Self(Rc::new(Shared { hash: hasher.finish(), node, dtype, depth }))
+        Self(Arc::new(Shared { hash: hasher.finish(), node, dtype, depth }))
     }
 
     pub fn constant(value: Scalar) -> Self {

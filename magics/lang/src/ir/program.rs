@@ -1,7 +1,7 @@
 //! Statements over buffers and scalar variables, with structured control flow.
 
 use std::collections::BTreeSet;
-use std::rc::Rc;
+use std::sync::Arc;
 
 use super::{Access, DType, Expr, ReduceOp, Scalar};
 
@@ -22,7 +22,7 @@ pub enum Usm {
 pub struct Buffer {
     pub id: BufferId,
     pub dtype: DType,
-    pub shape: Rc<[usize]>,
+    pub shape: Arc<[usize]>,
     pub usm: Usm,
 }
 
@@ -99,7 +99,7 @@ pub enum Statement {
     Reduce(Reduce),
     Set(Var, Expr),
     /// Fills a whole buffer with these bytes. Never inside a loop.
-    Upload(Buffer, Rc<[u8]>),
+    Upload(Buffer, Arc<[u8]>),
     /// Exchanges the memory of two slots of one type, shape and kind. Either may hold nothing yet.
     Swap(Buffer, Buffer),
     If {

@@ -2,6 +2,7 @@
 
 use std::cell::{Cell, RefCell};
 use std::rc::Rc;
+use std::sync::Arc;
 
 use itertools::Itertools;
 use rustc_hash::FxHashSet;
@@ -30,7 +31,7 @@ pub struct Storage {
 #[derive(Default)]
 pub struct Memo {
     /// The bytes of a small table, so that a captured loop can use its entries as constants.
-    pub bytes: Option<Rc<[u8]>>,
+    pub bytes: Option<Arc<[u8]>>,
     /// For each view that has been used as a mask: the indices where it holds.
     pub nonzero: Vec<(Layout, Vec<Array>)>,
     pub distinct: Option<Distinct>,

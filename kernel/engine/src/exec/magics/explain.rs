@@ -1,6 +1,6 @@
 //! `%explain`: the last cell's launches, as an outline that follows its loops.
 
-use std::rc::Rc;
+use std::sync::Arc;
 
 use itertools::Itertools;
 use syclab_codegen::Routine;
@@ -105,7 +105,7 @@ impl Outline<'_> {
         });
     }
 
-    fn repeat(&mut self, repeat: &Rc<Repeat>) {
+    fn repeat(&mut self, repeat: &Arc<Repeat>) {
         let [on_plain, on_faster] = self.ran.counts.turns.get(&repeat.source.label).copied().unwrap_or_default();
         let choice = self.ran.planned.choice(repeat);
         let faster = choice.and_then(|choice| choice.faster.as_ref());
@@ -120,7 +120,8 @@ impl Outline<'_> {
                     1 => format!("fused: {each} a turn"),
                     _ => format!("fused and blocked in time: {launches} for {turns} turns, so under {each} a turn"),
                 };
-                (how, Ok(&strides[0].tasks[..]))
+                let on_trial = if strides[0].protected.is_some() { ", on trial" } else { "" };
+                (how + on_trial, Ok(&strides[0].tasks[..]))
             }
             (None, Way::Tasks(full)) => {
                 let body = repeat.bodies().next().unwrap_or(full);
