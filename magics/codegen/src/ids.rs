@@ -12,6 +12,8 @@ pub enum Ids {
     Program,
     /// Arrays that stand for the scalars of a nest of loops.
     Nests,
+    /// The counter of statements that stand as a loop of one turn.
+    Stretches,
     /// What lasts for one statement.
     Statement,
     /// Shifts of an index in a plain routine.

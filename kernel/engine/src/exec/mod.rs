@@ -311,6 +311,7 @@ impl Executor {
         }
         self.is_aside = false;
         self.history.begin_cell();
+        self.plans.begin_cell();
     }
 
     /// Gives back the memory that the cell's temporaries and dropped arrays had.

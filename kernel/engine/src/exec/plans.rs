@@ -37,6 +37,7 @@ pub struct Plans {
     recent: Vec<(u64, Rc<Planned>)>,
     /// By the hash of the plain routines, which other parameters and counts of turns leave the same.
     forms: FxHashMap<u64, Rc<Account>>,
+    cells: u64,
 }
 
 /// A renumbered program, ready to run.
@@ -50,6 +51,10 @@ pub struct Planned {
     /// What its loops should take on the plain schedule.
     seconds: f64,
     runs: Cell<u64>,
+    /// The last cell that ran it.
+    cell: Cell<Option<u64>>,
+    /// Whether the statements outside its loops may change over too. That is for a program that one cell runs again.
+    has_stretches: bool,
     account: Rc<Account>,
     known: Rc<RefCell<Known>>,
 }
@@ -63,6 +68,10 @@ struct Account {
 }
 
 impl Plans {
+    pub fn begin_cell(&mut self) {
+        self.cells += 1;
+    }
+
     pub fn of(&mut self, program: Program, schedule: Schedule, limits: Limits) -> Rc<Planned> {
         let key = hash((&program.body, &program.kept_buffers, &program.kept_vars));
         let is_same = |(known_key, known): &(u64, Rc<Planned>)| {
@@ -71,10 +80,11 @@ impl Plans {
                 && (&known.program.kept_buffers, &known.program.kept_vars)
                     == (&program.kept_buffers, &program.kept_vars)
         };
-        let planned = match self.recent.iter().position(is_same) {
-            Some(place) => self.recent.remove(place).1,
-            None => Rc::new(self.plan(program, schedule, limits)),
+        let planned = match self.recent.iter().position(is_same).map(|place| self.recent.remove(place).1) {
+            Some(known) if known.has_stretches || known.cell.get() != Some(self.cells) => known,
+            known => Rc::new(self.plan(program, schedule, limits, known.is_some())),
         };
+        planned.cell.set(Some(self.cells));
         let uploads =
             planned.program.body.iter().map(|it| if let Statement::Upload(_, bytes) = it { bytes.len() } else { 0 });
         if uploads.sum::<usize>() <= MOST_UPLOADED {
@@ -84,8 +94,8 @@ impl Plans {
         planned
     }
 
-    fn plan(&mut self, program: Program, schedule: Schedule, limits: Limits) -> Planned {
-        let tasks = schedule::tasks(&program, &limits);
+    fn plan(&mut self, program: Program, schedule: Schedule, limits: Limits, has_stretches: bool) -> Planned {
+        let tasks = if has_stretches { schedule::tasks_in_stretches } else { schedule::tasks }(&program, &limits);
         let loops = tasks.iter().filter(|task| matches!(task, Task::Loop(_)));
         let seconds = loops.map(|task| schedule::seconds(std::slice::from_ref(task), &limits)).sum();
         if self.forms.len() > MOST_FORMS {
@@ -112,6 +122,8 @@ impl Plans {
             choices: OnceCell::new(),
             seconds,
             runs: Cell::new(0),
+            cell: Cell::new(None),
+            has_stretches,
             search: RefCell::default(),
             account,
             known,
@@ -193,7 +205,10 @@ impl Planned {
     pub fn count_run(&self, elapsed: f64) {
         self.runs.set(self.runs.get() + 1);
         if self.seconds > 0.0 {
-            self.account.spent.set(self.account.spent.get() + elapsed);
+            // Nothing waits for a stretch, so its time has to be guessed.
+            let stretches = self.tasks.iter().filter(|task| matches!(task, Task::Loop(repeat) if repeat.is_stretch()));
+            let guess = stretches.map(|task| schedule::seconds(std::slice::from_ref(task), &self.limits)).sum();
+            self.account.spent.set(self.account.spent.get() + elapsed.max(guess));
         }
     }
 }

@@ -194,7 +194,8 @@ impl<'a> Walk<'a> {
     fn repeat(&mut self, repeat: &Arc<Repeat>) -> Result<Flow> {
         let total = repeat.source.turns.as_ref().map(|turns| self.evaluate(turns)).transpose()?;
         let total = total.map(|total| total.integer().max(0) as u64);
-        let mut position = Position { turn: 0, total, is_outermost: self.outer_turns.is_none() };
+        let mut position =
+            Position { turn: 0, total, is_outermost: self.outer_turns.is_none() && !repeat.is_stretch() };
         let flow = self.turns(repeat, &mut position);
         self.last_turns.insert(repeat.source.label, position.turn);
         if position.is_outermost {

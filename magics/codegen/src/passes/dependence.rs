@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 use rustc_hash::{FxHashMap, FxHashSet};
 use syclab_lang::ir::{Access, BinaryOp, BufferId, Expr, Loop, Node, Statement, Var};
 
-use super::effects::{Place, Places, extents, reads, writes};
+use super::effects::{Place, Places, extents, own_loads, reads, writes};
 use super::liveness::Liveness;
 
 /// Subscripts are shallow. The limit keeps the search off long integer calculations.
@@ -53,8 +53,7 @@ pub fn is_independent(repeat: &Loop) -> bool {
         return false;
     }
     let written: Places = repeat.body.iter().flat_map(writes).collect();
-    let mut read_first = Places::new();
-    Liveness::keeping(Places::new()).before_all(&repeat.body, &mut read_first);
+    let read_first = Liveness::uninterrupted(&repeat.body, Places::new());
     if read_first.intersection(&written).any(|place| matches!(place, Place::Var(_))) {
         return false;
     }
@@ -71,13 +70,7 @@ pub fn is_independent(repeat: &Loop) -> bool {
         if let Statement::Assign(assign) = statement {
             add(&assign.target, true);
         }
-        for expr in statement.expressions() {
-            expr.visit(&mut |node| {
-                if let Node::Load(access) = &**node {
-                    add(access, false);
-                }
-            });
-        }
+        own_loads(statement).iter().for_each(|access| add(access, false));
     });
     let turns = constant_turns(repeat).map_or(MANY, i128::from);
     touches.values().all(|touches| {

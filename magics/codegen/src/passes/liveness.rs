@@ -6,6 +6,7 @@
 use rustc_hash::FxHashMap;
 use syclab_lang::ir::{Label, Loop, Program, Statement};
 
+use super::dependence::constant_turns;
 use super::effects::{Place, Places, add_reads};
 
 pub struct Liveness {
@@ -14,6 +15,7 @@ pub struct Liveness {
     exits: Vec<(Label, Places)>,
     /// The last answer for each loop. Starting from it keeps deep nests from costing exponential time.
     between_turns: FxHashMap<Label, Places>,
+    is_interruptible: bool,
 }
 
 impl Liveness {
@@ -23,7 +25,13 @@ impl Liveness {
     }
 
     pub fn keeping(kept: Places) -> Self {
-        Self { kept, exits: Vec::new(), between_turns: FxHashMap::default() }
+        Self { kept, exits: Vec::new(), between_turns: FxHashMap::default(), is_interruptible: true }
+    }
+
+    /// What is live before the statements, given `live` after them, if each loop that should have a turn has one.
+    pub fn uninterrupted(body: &[Statement], mut live: Places) -> Places {
+        Self { is_interruptible: false, ..Self::keeping(Places::new()) }.before_all(body, &mut live);
+        live
     }
 
     /// What is live when the program ends, by failing or otherwise.
@@ -55,7 +63,15 @@ impl Liveness {
                 self.before_all(otherwise, &mut other);
                 live.append(&mut other);
             }
-            Statement::Loop(repeat) => *live = self.after_turn(repeat, live),
+            Statement::Loop(repeat) => {
+                let after = live.clone();
+                *live = self.after_turn(repeat, &after);
+                let has_turn = repeat.turns.is_none() || constant_turns(repeat).is_some_and(|turns| turns > 0);
+                if has_turn && !self.is_interruptible {
+                    self.inside(repeat.label, after, |this| this.before_all(&repeat.body, live));
+                    live.remove(&Place::Var(repeat.counter));
+                }
+            }
             Statement::Block(label, body) => self.inside(*label, live.clone(), |this| this.before_all(body, live)),
             Statement::Leave(label) => {
                 // Someone who asks about a part of a program may not have entered the loop that this leaves.

@@ -94,8 +94,7 @@ impl<'a> Flattener<'a> {
         self.extents.pop();
         self.values.remove(&repeat.counter);
 
-        let mut not_always_set = written.clone();
-        Liveness::keeping(Places::new()).before_all(&one_turn_each(&repeat.body), &mut not_always_set);
+        let not_always_set = Liveness::uninterrupted(&repeat.body, written.clone());
         let last = (0..axis).map(Expr::axis).chain([Expr::int(turns - 1)]).collect_vec();
         for (var, value) in self.values.iter_mut().filter(|(var, _)| written.contains(&Place::Var(**var))) {
             *value = value.take().filter(|_| !not_always_set.contains(&Place::Var(*var))).map(|value| value.at(&last));
@@ -199,19 +198,6 @@ impl<'a> Flattener<'a> {
         self.done.push(Statement::Assign(assign));
         Expr::load(target)
     }
-}
-
-/// The statements with each loop as a block, for liveness: the loops of a nest are known to have turns.
-fn one_turn_each(body: &[Statement]) -> Vec<Statement> {
-    let unlooped = |statement: &Statement| {
-        let mut statement = match statement {
-            Statement::Loop(repeat) => Statement::Block(repeat.label, repeat.body.clone()),
-            other => other.clone(),
-        };
-        statement.bodies_mut().for_each(|inner| *inner = one_turn_each(inner));
-        statement
-    };
-    body.iter().map(unlooped).collect()
 }
 
 /// The access with a clamp on each subscript that is not known to be in bounds.

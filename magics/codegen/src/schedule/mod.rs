@@ -1,6 +1,7 @@
 //! Turns an optimised program into the tree of tasks that the executor walks, on the plain schedule.
 
 mod faster;
+mod stretches;
 mod traffic;
 mod trials;
 
@@ -13,6 +14,7 @@ use syclab_lang::ir::{
 };
 
 pub use faster::{Choice, Faster, Stride, choose};
+pub use stretches::tasks_in_stretches;
 pub use traffic::{Traffic, traffic};
 
 use crate::passes::{self, Liveness, Place, Places};
@@ -124,7 +126,10 @@ fn loaded(statement: &Statement) -> impl Iterator<Item = Buffer> {
 
 pub fn tasks(program: &Program, limits: &Limits) -> Vec<Task> {
     let mut planner = Planner::new(program, &program.kept_buffers, limits);
-    let mut tasks = planner.body(&program.body, planner.liveness.at_end());
+    with_early_turns(planner.body(&program.body, planner.liveness.at_end()), program, limits)
+}
+
+fn with_early_turns(mut tasks: Vec<Task>, program: &Program, limits: &Limits) -> Vec<Task> {
     let last_loop =
         tasks.iter_mut().rev().find_map(|task| if let Task::Loop(repeat) = task { Some(repeat) } else { None });
     if let Some(repeat) = last_loop.and_then(Arc::get_mut).filter(|repeat| expected_turns(&repeat.source) > 2.0)

@@ -13,12 +13,12 @@
 mod arrays;
 
 use itertools::Itertools;
-use syclab_lang::ir::{Buffer, DType, EventId, Expr, Label, Loop, Node, Statement, Var};
+use syclab_lang::ir::{Buffer, DType, EventId, Expr, Label, Loop, Statement, Var};
 
 pub use arrays::{Arrays, InOrder, Scope};
 
 use crate::cpp::{bare, type_name};
-use crate::passes::{Liveness, Place, Places};
+use crate::passes::{Liveness, Place, Places, has_load};
 use crate::resident::Rehearsal;
 use crate::schedule::work;
 use crate::{Argument, Limits, Range, Refusal, Routine};
@@ -57,7 +57,7 @@ pub struct Sliced {
     /// The meaning of each value of the word `ENDING`.
     pub endings: Vec<Ending>,
     pub reports: Vec<(EventId, Vec<DType>)>,
-    /// Each turn is a work-item of its own. The executor sizes the range to the slice, and there is no state.
+    /// Each turn is a work-item of its own. The executor sizes the range to the slice, whose last turn writes the state.
     pub side_by_side: bool,
     /// What the host does for each turn of a slice, beforehand.
     pub rehearsal: Vec<Rehearsal>,
@@ -147,20 +147,21 @@ pub fn side_by_side(repeat: &Loop, live: &Places, limits: &Limits) -> Option<Sli
     let Emitter { mut scope, set, endings, reports, .. } = emitter;
     scope.writer.close();
     scope.writer.line("done:;");
-    let is_read_later = |&var: &Var| live.contains(&Place::Var(var));
-    if endings.len() > 2 || !reports.is_empty() || !scope.swapped.is_empty() || set.iter().any(is_read_later) {
+    let vars = set.into_iter().filter(|&var| live.contains(&Place::Var(var))).collect_vec();
+    let wanted: Places = vars.iter().copied().map(Place::Var).collect();
+    let are_always_set = Liveness::uninterrupted(&repeat.body, wanted.clone()).is_disjoint(&wanted);
+    if endings.len() > 2 || !reports.is_empty() || !scope.swapped.is_empty() || !are_always_set {
         return None;
     }
+    if !vars.is_empty() {
+        scope.writer.require(STATE);
+        let (state, head) = (scope.writer.argument(Argument::State), ["0", &end, "0", "0"].map(String::from));
+        let values = vars.iter().map(|&var| format!("to_word({})", scope.writer.local(var))).collect_vec();
+        let stores = head.iter().chain(&values).enumerate().map(|(place, word)| format!("{state}[{place}] = {word};"));
+        scope.writer.line(format!("if (turn + 1 == {end}) {{ {} }}", stores.format(" ")));
+    }
     let routine = scope.writer.finish("loop", Range::single(), "a work-item for each turn".into(), vec![repeat.line]);
-    Some(Sliced {
-        routine,
-        vars: Vec::new(),
-        swapped: Vec::new(),
-        endings,
-        reports,
-        side_by_side: true,
-        rehearsal: Vec::new(),
-    })
+    Some(Sliced { routine, vars, swapped: Vec::new(), endings, reports, side_by_side: true, rehearsal: Vec::new() })
 }
 
 /// The most words that the statements add to the log, leaving aside the one `Fail` that may end them.
@@ -320,9 +321,7 @@ impl<'a> Emitter<'a> {
     /// An expression with no index. Its loads are over before any work-item goes on.
     fn scalar(&mut self, expr: &Expr) -> String {
         let text = self.scope.writer.expr(expr, &mut |_, _| None);
-        let mut loads = false;
-        expr.visit(&mut |node| loads |= matches!(**node, Node::Load(_)));
-        if !loads || self.arrays.leader().is_none() {
+        if !has_load(expr) || self.arrays.leader().is_none() {
             return text;
         }
         let name = self.scope.writer.bind(expr.dtype(), &text);

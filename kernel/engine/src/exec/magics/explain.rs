@@ -109,6 +109,13 @@ impl Outline<'_> {
         let [on_plain, on_faster] = self.ran.counts.turns.get(&repeat.source.label).copied().unwrap_or_default();
         let choice = self.ran.planned.choice(repeat);
         let faster = choice.and_then(|choice| choice.faster.as_ref());
+        if let (true, Way::Tasks(plain)) = (repeat.is_stretch(), &repeat.way) {
+            return match faster.filter(|_| on_faster > 0) {
+                Some(Faster::Resident(sliced)) => self.routine(&sliced.routine),
+                Some(Faster::Fused(strides)) => self.tasks(&strides[0].tasks),
+                None => self.tasks(plain),
+            };
+        }
         let head = format!("line {}: loop, {}", repeat.source.line, count(on_plain + on_faster, "turn", "turns"));
         let (how, body) = match (faster.filter(|_| on_faster > 0), &repeat.way) {
             (Some(Faster::Resident(sliced)), _) => ("resident: 0 launches a turn".into(), Err(sliced)),
