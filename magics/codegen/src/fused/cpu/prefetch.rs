@@ -6,7 +6,7 @@
 use itertools::Itertools;
 
 use super::groups::Group;
-use super::streaming::is_fresh;
+use super::streaming::{copied, is_fresh};
 use super::tiling::Tiling;
 use crate::cpp::Writer;
 use crate::fused::{Field, Fusion, LAST, MIDDLE, SWEEP};
@@ -19,7 +19,8 @@ const IDLE: &str = "{uint64_t(boxes)}";
 
 /// For each group, the same number of `tile::Stream`s, as text inside the sweep's loop.
 pub fn streams(w: &mut Writer, fusion: &Fusion, groups: &[Group], tiling: &Tiling) -> Vec<Vec<String>> {
-    let takers = groups.iter().positions(|group| is_wide(fusion, group)).collect_vec();
+    let has_loop = |group: &Group| copied(group).is_none_or(|(_, target)| !tiling.streamed.contains(&target.buffer));
+    let takers = groups.iter().positions(|group| is_wide(fusion, group) && has_loop(group)).collect_vec();
     let mut streams = vec![Vec::new(); groups.len()];
     if !tiling.prefetches || takers.is_empty() {
         return streams;
@@ -30,7 +31,7 @@ pub fn streams(w: &mut Writer, fusion: &Fusion, groups: &[Group], tiling: &Tilin
         let stream = stream(w.read(&field.access.buffer), w, field, stage.lag);
         if !stage.edge_only {
             wanted.push(stream);
-        } else if fusion.extents[MIDDLE] > 1 {
+        } else {
             let (above, below) = (stage.before[MIDDLE], stage.after[MIDDLE]);
             w.line(format!("tile::fetch_row_ends({}, {}, own, {above}, {below});", stream(0), tiling.block));
         }

@@ -6,6 +6,7 @@ use syclab_lang::ir::{Access, Affine, BinaryOp, Buffer, DType, Expr, Node, Reduc
 use super::groups::Sink;
 use super::rows::Rows;
 use super::sliding::Sliding;
+use super::streaming::is_line;
 use super::tiling::Jam;
 use crate::cpp::{Stored, Vectors, Writer, binary, extreme, literal, position, type_name};
 use crate::fused::{AXES, LAST, MIDDLE, Point, SWEEP, StageId, Tap, coordinate};
@@ -96,6 +97,23 @@ impl<'a> RowLoop<'a> {
         self.store(w, target, &sum, bounds);
     }
 
+    /// For a group that is only a copy, past the cache.
+    pub fn stream_row(mut self, w: &mut Writer, tap: Tap, target: &Access) {
+        self.in_ring(tap, [0; AXES]);
+        self.point_to_slices(w);
+        w.line("const int64_t k = from;");
+        let (pointer, at) = (self.pointer(w, &target.buffer), w.expr(&position(target), &mut from_host));
+        w.line(format!("tile::stream_row({pointer} + {at}, r0 + from, to - from);"));
+    }
+
+    fn pointer(&self, w: &mut Writer, buffer: &Buffer) -> String {
+        match ring_row(buffer) {
+            Some(row) => row,
+            None if self.rows.fusion.spares.contains(buffer) => w.spare(buffer),
+            None => w.write(buffer),
+        }
+    }
+
     fn point_to_slices(&self, w: &mut Writer) {
         let Rows { fusion, tiling, stages, .. } = self.rows;
         for (number, (stage, slice)) in self.slices.iter().enumerate() {
@@ -143,15 +161,11 @@ const uint64_t row{number} = stream{number}.row, point{number} = stream{number}.
     }
 
     fn store(&self, w: &mut Writer, target: &Access, name: &str, bounds: Option<(&str, &str)>) {
-        let Rows { fusion, group, tiling, .. } = self.rows;
-        let sink = |w: &mut Writer, buffer: &Buffer| match ring_row(buffer) {
-            Some(row) => row,
-            None if fusion.spares.contains(buffer) => w.spare(buffer),
-            None => w.write(buffer),
-        };
+        let Rows { group, tiling, .. } = self.rows;
+        let sink = |w: &mut Writer, buffer: &Buffer| self.pointer(w, buffer);
         let stored = match bounds {
             Some((from, to)) => Stored::Between(from, to),
-            None if tiling.streamed.contains(&target.buffer) => Stored::Streamed,
+            None if tiling.streamed.contains(&target.buffer) && is_line(group, target) => Stored::Streamed,
             None => Stored::All,
         };
         Vectors::new(w, group.lanes, &mut from_host, &sink).store(target, name, stored);

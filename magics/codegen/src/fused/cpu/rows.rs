@@ -6,14 +6,15 @@
 //! several slices at a time. The rest goes to the second function, which is right everywhere.
 
 use itertools::Itertools;
-use syclab_lang::ir::{Expr, Node};
+use syclab_lang::ir::{Access, Expr, Node};
 
 use super::groups::Group;
 use super::patches::patches;
 use super::row_loop::RowLoop;
+use super::streaming::copied;
 use super::tiling::{Jam, Tiling, round_up};
 use crate::cpp::{Writer, type_name};
-use crate::fused::{Fusion, LAST, MIDDLE, SWEEP, StageId};
+use crate::fused::{Fusion, LAST, MIDDLE, SWEEP, StageId, Tap};
 use crate::routine::Argument;
 
 /// Stands for the function's name in its text.
@@ -38,7 +39,10 @@ pub fn function(fusion: &Fusion, group: &Group, tiling: &Tiling, jam: Jam, strea
     rows.write_edge(&mut w);
     let edge = w.take_lines();
     w.spares_divider = true;
-    rows.write_block(&mut w);
+    match copied(group).filter(|(_, target)| tiling.streamed.contains(&target.buffer)) {
+        Some((tap, target)) => rows.write_copy(&mut w, tap, target),
+        None => rows.write_block(&mut w),
+    }
 
     let element = |stage: StageId| type_name(fusion.stages[stage].dtype);
     let rings = rows
@@ -124,6 +128,19 @@ if (from >= to) return edge(y_start, y_end, top, bottom, start, end);"
         if has_rows {
             ends(w, "y_start, y_end, top, bottom");
         }
+    }
+
+    fn write_copy(&self, w: &mut Writer, tap: Tap, target: &Access) {
+        let block = self.tiling.block;
+        w.open(format!(
+            "for (int64_t y = np::maximum(first, box.lo[0]); y < np::minimum(first + {block}, box.hi[0]); ++y)"
+        ));
+        w.open("for (int64_t m = box.lo[1]; m < box.hi[1]; ++m)");
+        self.write_indices(w);
+        w.line("const int64_t from = box.lo[2], to = box.hi[2];");
+        RowLoop::new(self, true).stream_row(w, tap, target);
+        w.close();
+        w.close();
     }
 
     fn write_edge(&self, w: &mut Writer) {

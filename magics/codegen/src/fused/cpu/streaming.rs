@@ -3,10 +3,11 @@
 //! Such stores are weakly ordered, but a work-item's end is a locked instruction, which waits for them.
 
 use itertools::Itertools;
-use syclab_lang::ir::{Access, Buffer};
+use syclab_lang::ir::{Access, Buffer, DType};
 
-use super::groups::{Group, Sink};
-use crate::fused::{Field, Fusion, LAST, coordinate};
+use super::groups::{Group, Output, Sink};
+use crate::cpp::position;
+use crate::fused::{Field, Fusion, LAST, Tap, coordinate};
 
 const LINE_BYTES: usize = 64;
 
@@ -16,17 +17,29 @@ pub fn is_fresh(fusion: &Fusion, field: &Field) -> bool {
     fusion.spares.contains(&field.access.buffer) || !is_loaded
 }
 
-/// The fresh arrays of which each stored vector is a whole cache line.
+/// The ring and the memory of a group that only copies rows from one to the other. It can keep to the memory's lines.
+pub fn copied(group: &Group) -> Option<(Tap, &Access)> {
+    let [Output { sink: Sink::Memory(target), value, .. }] = &group.outputs[..] else { return None };
+    let fills_lines = group.lanes.count * value.dtype().bytes() == LINE_BYTES && value.dtype() != DType::Bool;
+    let suits = fills_lines && group.lanes.step(&position(target)) == Some(1);
+    Some((Tap::only(value).filter(|tap| suits && tap.is_centred())?, target))
+}
+
+/// Whether each vector that the group stores there is a whole cache line.
+pub fn is_line(group: &Group, Access { buffer, at }: &Access) -> bool {
+    let lanes = group.lanes.count;
+    lanes * buffer.dtype.bytes() == LINE_BYTES
+        && at.last() == Some(&coordinate(LAST, 0))
+        && buffer.shape[at.len() - 1].is_multiple_of(lanes)
+}
+
+/// The fresh arrays that some group stores in whole cache lines.
 pub fn streamed(fusion: &Fusion, groups: &[Group]) -> Vec<Buffer> {
-    let is_line = |group: &Group, Access { buffer, at }: &Access| {
-        let lanes = group.lanes.count;
-        lanes * buffer.dtype.bytes() == LINE_BYTES
-            && at.last() == Some(&coordinate(LAST, 0))
-            && buffer.shape[at.len() - 1].is_multiple_of(lanes)
-    };
     let suits = |buffer: &Buffer| {
         let mut sinks = groups.iter().flat_map(|group| group.outputs.iter().map(move |output| (group, &output.sink)));
-        sinks.all(|(group, sink)| !matches!(sink, Sink::Memory(to) if to.buffer == *buffer && !is_line(group, to)))
+        sinks.any(|(group, sink)| {
+            matches!(sink, Sink::Memory(to) if to.buffer == *buffer && (is_line(group, to) || copied(group).is_some()))
+        })
     };
     let fields = fusion.stores.iter().filter_map(|store| store.to.field());
     let (fresh, read): (Vec<_>, Vec<_>) = fields.partition(|field| is_fresh(fusion, field));

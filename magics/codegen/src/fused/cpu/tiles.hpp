@@ -52,6 +52,19 @@ APART void fetch_row_ends(const Stream& from, int64_t slices, const Box& own, in
   }
 }
 
+// Copies the whole cache lines of a row past the cache, and the elements at its ends as usual.
+template <class T> INLINE void stream_row(T* to, const T* from, int64_t count) {
+  constexpr int N = 64 / sizeof(T);
+  const int64_t head = np::minimum<int64_t>(-uint64_t(to) % 64 / sizeof(T), count);
+  int64_t at = 0;
+#pragma nounroll
+  for (; at < head; ++at) to[at] = from[at];
+#pragma nounroll
+  for (; at + N <= count; at += N) vec::stream(to + at, vec::load<N>(from + at));
+#pragma nounroll
+  for (; at < count; ++at) to[at] = from[at];
+}
+
 // Lists a ring's slots over and over, so that those before and after any one are found with no division.
 template <class T> APART void list_slots(T** list, int length, T* first, int slots, int64_t size) {
 #pragma nounroll

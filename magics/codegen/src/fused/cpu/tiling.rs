@@ -111,7 +111,9 @@ pub fn choose(fusion: &Fusion, groups: &[Group], limits: &Limits) -> Option<Tili
     let priced = candidates.into_iter().filter_map(|tile| Some((model.seconds(tile)?, tile)));
     let (seconds, tile) = priced.min_by(|a, b| a.0.total_cmp(&b.0))?;
     let slice = model.slice(tile);
-    let bytes = extents.iter().product::<i64>() as f64 * fusion.bytes_per_point();
+    // A loop that goes through the planes of a long history never finds the next ones in the cache.
+    let stored = fusion.stores.iter().filter_map(|store| Some(store.to.field()?.access.buffer.bytes() as f64));
+    let bytes = stored.fold(extents.iter().product::<i64>() as f64 * fusion.bytes_per_point(), f64::max);
     let prefetches = extents[SWEEP] > 1 && (limits.tiny_tiles || bytes > LAST_CACHE_BYTES);
     let streamed =
         if limits.tiny_tiles || bytes > 2.0 * LAST_CACHE_BYTES { streamed(fusion, groups) } else { Vec::new() };
