@@ -14,6 +14,8 @@ use crate::fused::{Field, Fusion, LAST, MIDDLE, SWEEP};
 /// More than this many in one loop would crowd out its own loads.
 const MOST_STREAMS: usize = 3;
 
+const MOST_PARTS: usize = 8;
+
 /// An address that is mapped, since fetching one that is not would walk the page tables each time.
 const IDLE: &str = "{uint64_t(boxes)}";
 
@@ -48,9 +50,16 @@ pub fn streams(w: &mut Writer, fusion: &Fusion, groups: &[Group], tiling: &Tilin
     let together = takers.iter().map(|&group| tiling.jams[group].slices).max().unwrap_or(1);
     let wanted = wanted.iter().cartesian_product(0..together).map(|(stream, slice)| stream(tiling.block + slice));
     let wanted = wanted.collect_vec();
+    // A core has only so many lines on their way, so where there are groups to spare, each takes a part of a row.
+    let parts = (takers.len() / wanted.len().max(1)).clamp(1, MOST_PARTS);
+    let wanted = (0..parts).cartesian_product(&wanted).collect_vec();
     let each = wanted.len().div_ceil(takers.len()).min(MOST_STREAMS);
     for (place, &group) in takers.iter().enumerate() {
-        let own = |turn: usize| wanted.get(turn * takers.len() + place).map_or(IDLE, String::as_str).to_string();
+        let lanes = groups[group].lanes.count;
+        let text = |(part, stream): &(usize, &String)| {
+            format!("tile::part({stream}, boxes[{group}], {lanes}, {part}, {parts})")
+        };
+        let own = |turn: usize| wanted.get(turn * takers.len() + place).map_or(IDLE.into(), text);
         streams[group] = (0..each).map(own).collect();
     }
     streams

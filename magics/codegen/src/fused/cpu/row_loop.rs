@@ -129,15 +129,16 @@ impl<'a> RowLoop<'a> {
         let streams = 0..if self.is_fast { self.rows.streams } else { 0 };
         for number in streams.clone() {
             w.line(format!(
-                "const uint64_t soon{number} = stream{number}.start + (y - first) * stream{number}.slice + m * stream{number}.row;
+                "uint64_t soon{number} = stream{number}.start + (y - first) * stream{number}.slice + m * stream{number}.row;
 const uint64_t row{number} = stream{number}.row, point{number} = stream{number}.point;"
             ));
         }
         w.line("#pragma nounroll");
         w.open(format!("for (int64_t l = first_l; l < to; l += {})", self.rows.group.lanes.count));
-        for (number, row) in iproduct!(streams, 0..self.jam.rows) {
-            w.line(format!("tile::fetch(soon{number} + {row} * row{number} + l * point{number});"));
+        for (number, row) in iproduct!(streams.clone(), 0..self.jam.rows) {
+            w.line(format!("tile::fetch(soon{number} + {row} * row{number});"));
         }
+        streams.for_each(|number| w.line(format!("soon{number} += point{number};")));
         w.line(format!("const int64_t k = {};", if self.is_fast { "l".into() } else { self.rows.on_grid(LAST, "l") }));
     }
 

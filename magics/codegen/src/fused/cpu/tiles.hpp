@@ -39,6 +39,12 @@ template <class T> INLINE Stream stream(const T* array, int64_t first, int64_t s
   return {uint64_t(array) + first * sizeof(T), slice * sizeof(T), row * sizeof(T), point * sizeof(T)};
 }
 
+// One of several equal parts of the box's rows, from its own start. Its `point` is for a turn of a loop of so many lanes.
+INLINE Stream part(Stream whole, const Box& box, int64_t lanes, int64_t number, int64_t parts) {
+  const int64_t first = box.lo[2] + (box.hi[2] - box.lo[2]) * number / parts;
+  return {whole.start + first * whole.point, whole.slice, whole.row, (lanes * whole.point + parts - 1) / parts};
+}
+
 // To the second cache. It never faults, whatever the address.
 extern "C" __attribute__((sycl_device)) void llvm_prefetch(const void*, int, int, int) noexcept __asm__("llvm.prefetch.p4");
 INLINE void fetch(uint64_t address) { llvm_prefetch((const void*)address, 0, 2, 1); }
