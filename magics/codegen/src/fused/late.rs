@@ -11,7 +11,7 @@
 
 use itertools::Itertools;
 use syclab_lang::ir::{
-    Access, BinaryOp, Buffer, BufferId, DType, Expr, Node, Reduce, ReduceOp, Statement, Target, Var,
+    Access, BinaryOp, Buffer, BufferId, DType, Expr, Node, Reduce, ReduceOp, Scalar, Statement, Target, Var,
 };
 
 use super::draft::Version;
@@ -193,8 +193,9 @@ impl Recorder {
         let value = extreme::in_lanes(&self.renamed(value));
         let mut place = self.place_of(&value, &reduce.extents, Placement::is_dense)?;
         let dtype = extreme::in_lanes(&reduce.value).dtype();
-        let (number, element, var) = self.late.take(dtype);
-        let (mut shape, mut at) = (vec![self.late.turns], element.at.clone());
+        let (number, _, var) = self.late.take(dtype);
+        // As a parameter, the turn leaves the text of each turn's loop the same.
+        let (mut shape, mut at) = (vec![self.late.turns], vec![Expr::param(Scalar::I64(self.late.turn as i64))]);
         if let Some(band) = band {
             let mut axes = reduce.extents.iter().copied().enumerate().filter(|&(_, extent)| extent > 1);
             let (first, rows) = axes.next().expect("a band has rows");

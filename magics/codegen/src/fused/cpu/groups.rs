@@ -31,9 +31,11 @@ pub struct Output {
     /// As in `Formula`, except that loads in `value` may leave their buffers at points that are not needed.
     pub value: Expr,
     pub inner: Expr,
+    /// For a fold in a group that fills rings: the tile's points in this region count.
+    pub counted: Option<Region>,
 }
 
-/// All its outputs go to rings, or none. If none, exactly the tile's points in `needed` count.
+/// Its outputs go to rings, followed by any folds, or else none goes to a ring. If none, exactly the tile's points in `needed` count.
 pub struct Group {
     pub outputs: Vec<Output>,
     pub lag: i64,
@@ -52,11 +54,12 @@ impl Group {
         !matches!(self.outputs[0].sink, Sink::Ring(_))
     }
 
-    /// Each with its value.
-    pub fn totals(&self) -> impl Iterator<Item = (Fold, &Expr)> {
-        self.outputs
-            .iter()
-            .filter_map(|output| if let Sink::Total(fold) = output.sink { Some((fold, &output.value)) } else { None })
+    pub fn totals(&self) -> impl Iterator<Item = Fold> {
+        self.outputs.iter().filter_map(|output| if let Sink::Total(fold) = output.sink { Some(fold) } else { None })
+    }
+
+    pub fn needs_tile(&self) -> bool {
+        self.outputs.iter().any(|output| output.counted.is_some())
     }
 
     pub fn rings(&self) -> impl Iterator<Item = StageId> {
@@ -79,8 +82,10 @@ pub fn gather(fusion: &Fusion, limits: &Limits) -> Option<Vec<Group>> {
             groups.extend(gatherer.storing(&stores, &formulas));
             continue;
         }
+        let has_ring = members.iter().any(|&stage| is_read(stage)) || stores.iter().any(|store| store.fold.is_none());
+        let (folds, stores): (Vec<_>, Vec<_>) = stores.into_iter().partition(|store| has_ring && store.fold.is_some());
         let kept = members.iter().filter(|&&stage| is_read(stage) || stores.iter().any(|store| store.stage == stage));
-        groups.push(gatherer.keeping(&kept.copied().collect_vec(), &formulas));
+        groups.push(gatherer.keeping(&kept.copied().collect_vec(), &folds, &formulas));
         groups.extend(stores.into_iter().filter_map(|store| gatherer.copying(store)));
     }
     let copies = fusion.stores.iter().filter(|store| fusion.stages[store.stage].field().is_some());
@@ -122,6 +127,14 @@ fn partition(fusion: &Fusion, taps: &[Vec<Tap>]) -> Vec<Vec<StageId>> {
         run_cost += own_cost;
     }
     runs
+}
+
+fn sink(store: &Store) -> Sink {
+    match store.fold {
+        None => Sink::Memory(store.to.access().clone()),
+        Some(Fold { band: Some(band), .. }) => Sink::Band(store.to.access().clone(), band),
+        Some(fold) => Sink::Total(fold),
+    }
 }
 
 struct Gatherer<'a> {
@@ -177,11 +190,18 @@ impl Gatherer<'_> {
         Expr::load(field.access.clone()).at(&(0..AXES).map(at).collect_vec())
     }
 
-    /// The group that puts these members' values in rings.
-    fn keeping(&self, kept: &[StageId], formulas: &[(StageId, Formula)]) -> Group {
+    /// The group that puts these members' values in rings, and folds those of some others.
+    fn keeping(&self, kept: &[StageId], folds: &[&Store], formulas: &[(StageId, Formula)]) -> Group {
         let stages = || kept.iter().map(|&id| &self.fusion.stages[id]);
-        let needed = stages().fold(Region::EMPTY, |hull, stage| hull.hull(&stage.needed));
-        let mut group = self.group(kept.iter().map(|&id| (id, Sink::Ring(id))), formulas, needed);
+        let regions = stages().map(|stage| stage.needed).chain(folds.iter().map(|store| store.region));
+        let needed = regions.fold(Region::EMPTY, |hull, region| hull.hull(&region));
+        let sinks =
+            kept.iter().map(|&id| (id, Sink::Ring(id))).chain(folds.iter().map(|store| (store.stage, sink(store))));
+        let mut group = self.group(sinks, formulas, needed);
+        group.outputs[kept.len()..]
+            .iter_mut()
+            .zip(folds)
+            .for_each(|(output, store)| output.counted = Some(store.region));
         group.before = std::array::from_fn(|axis| stages().map(|stage| stage.before[axis]).max().unwrap_or(0));
         group.after = std::array::from_fn(|axis| stages().map(|stage| stage.after[axis]).max().unwrap_or(0));
         group
@@ -189,11 +209,6 @@ impl Gatherer<'_> {
 
     /// The group that writes members' values straight to memory. The stores have one region.
     fn storing(&self, stores: &[&Store], formulas: &[(StageId, Formula)]) -> Option<Group> {
-        let sink = |store: &Store| match store.fold {
-            None => Sink::Memory(store.to.access().clone()),
-            Some(Fold { band: Some(band), .. }) => Sink::Band(store.to.access().clone(), band),
-            Some(fold) => Sink::Total(fold),
-        };
         let region = stores.first()?.region;
         Some(self.group(stores.iter().map(|store| (store.stage, sink(store))), formulas, region))
     }
@@ -214,7 +229,7 @@ impl Gatherer<'_> {
         let (mut outputs, mut core, mut holes) = (Vec::new(), Region::whole(self.fusion.extents), Vec::new());
         for (id, sink) in sinks {
             let (_, formula) = formulas.iter().find(|(member, _)| *member == id).expect("only members have sinks");
-            outputs.push(Output { sink, value: formula.value.clone(), inner: formula.inner.clone() });
+            outputs.push(Output { sink, value: formula.value.clone(), inner: formula.inner.clone(), counted: None });
             core = core.meet(&formula.core);
             holes.extend(&formula.holes);
         }

@@ -60,7 +60,8 @@ pub fn write(fusion: &Fusion, groups: &[Group], tiling: &Tiling) -> Routine {
         let all = all
             .chain(streams[place].iter().cloned())
             .chain(lists)
-            .chain(group.totals().map(|(fold, _)| format!("&total{}", fold.number)))
+            .chain(group.totals().map(|fold| format!("&total{}", fold.number)))
+            .chain(group.needs_tile().then(|| "own".into()))
             .chain(arguments);
         w.line(format!("{NAME}_rows{number}({});", all.format(", ")));
     }

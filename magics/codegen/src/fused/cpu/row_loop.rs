@@ -1,14 +1,15 @@
 //! The vector loop along a row, from `from` up to `to`, in the terms that `rows` sets out.
 
 use itertools::{Itertools, iproduct};
-use syclab_lang::ir::{Access, Affine, BinaryOp, Buffer, DType, Expr, Node, ReduceOp};
+use syclab_lang::ir::{Access, Affine, BinaryOp, Buffer, DType, Expr, Node};
 
+use super::folds::{Folds, Taken};
 use super::groups::Sink;
 use super::rows::Rows;
 use super::sliding::Sliding;
 use super::streaming::is_line;
 use super::tiling::Jam;
-use crate::cpp::{Stored, Vectors, Writer, binary, extreme, literal, position, type_name};
+use crate::cpp::{Stored, Vectors, Writer, position, type_name};
 use crate::fused::{AXES, LAST, MIDDLE, Point, SWEEP, StageId, Tap, coordinate};
 use crate::ids::Ids;
 use crate::linear::is_uniform;
@@ -47,14 +48,13 @@ impl<'a> RowLoop<'a> {
         let outputs = group.outputs.iter().enumerate();
         for (slice, row, (number, output)) in iproduct!(0..self.jam.slices, 0..self.jam.rows, outputs) {
             let further = [slice, row, 0];
-            sinks.push((self.placed_sink(&output.sink, further), slice));
+            sinks.push((number, further, self.placed_sink(&output.sink, further)));
             values.push(self.placed(if is_fast { &output.inner } else { &output.value }, further, is_fast));
             let patch = self.rows.patches.get(number).filter(|_| is_fast);
             patches.extend(patch.map(|patch| [&output.inner, patch].map(|expr| self.placed(expr, further, false))));
         }
         self.point_to_slices(w);
-        let extremes = group.totals().map(|(fold, value)| (fold, extreme::declare(w, fold.op, value, lanes.count)));
-        let extremes = extremes.collect_vec();
+        let folds = Folds::begin(w, group, [self.jam.slices - 1, self.jam.rows - 1, 0]);
         let load = |w: &mut Writer, load: &Expr| self.work_out(w, &[load], &[]).remove(0);
         // In 3D a loop mostly waits for the outer caches, and shuffles only pay for a wide stencil.
         let fewest = if fusion.extents[MIDDLE] > 1 { 4 } else { 2 };
@@ -67,34 +67,16 @@ impl<'a> RowLoop<'a> {
         sliding.pass_on(w);
         let names = if patches.is_empty() { names } else { self.patch(w, &patches, names) };
         let bounds = (!is_fast && group.is_store()).then_some(("from - l", "to - l"));
-        for ((sink, slice), name) in sinks.iter().zip(names) {
+        let mut folded = Vec::new();
+        for (&(output, further, ref sink), name) in sinks.iter().zip(&names) {
             match sink {
-                Sink::Memory(target) => self.store(w, target, &name, bounds),
-                Sink::Band(target, band) => {
-                    self.add_to_band(w, target, &format!("(i + {slice}) % {band}"), &name, bounds)
-                }
-                _ => {
-                    let (_, held) =
-                        extremes.iter().find(|(fold, _)| *sink == Sink::Total(*fold)).expect("it is a total");
-                    let bounds = bounds.map_or(String::new(), |(from, to)| format!(", {from}, {to}"));
-                    w.line(format!("{held}.take({name}{bounds});"));
-                }
+                Sink::Memory(target) => self.store(w, target, name, bounds),
+                _ => folded.push(Taken { output, further, sink, name }),
             }
         }
+        folds.take(w, &folded, bounds);
         w.close();
-        for (number, (fold, held)) in extremes.iter().enumerate() {
-            let (total, own) = (format!("*total{number}"), format!("{}({held}.total())", type_name(fold.dtype)));
-            w.line(format!("{total} = {};", binary(fold.op.combiner(), fold.dtype, &total, &own)));
-        }
-    }
-
-    /// `place` is the text of the slice's place in its band.
-    fn add_to_band(&self, w: &mut Writer, target: &Access, place: &str, name: &str, bounds: Option<(&str, &str)>) {
-        let (lanes, load, sum) = (self.rows.group.lanes, Expr::load(target.clone()), w.fresh("sum"));
-        let old = Vectors::new(w, lanes, &mut from_host, &Writer::write).values(&[&load]).remove(0);
-        let zero = format!("vec::all<{}>({})", lanes.count, literal(ReduceOp::Sum.identity(load.dtype())));
-        w.line(format!("const auto {sum} = ({place} == 0 ? {zero} : {old}) + ({name});"));
-        self.store(w, target, &sum, bounds);
+        folds.end(w);
     }
 
     /// For a group that is only a copy, past the cache.

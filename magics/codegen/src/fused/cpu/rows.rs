@@ -22,7 +22,7 @@ pub const FUNCTION: &str = "$FUNCTION";
 
 pub struct Function {
     /// Its parameters are the box to cover, the step's first slice, the streams to fetch, `stages`, a pointer to each
-    /// of the group's totals, and `arguments`.
+    /// of the group's totals, the tile if it needs that, and `arguments`.
     pub text: String,
     /// Each is passed as its ring's list of slots, at the step's first slice.
     pub stages: Vec<StageId>,
@@ -53,8 +53,9 @@ pub fn function(fusion: &Fusion, group: &Group, tiling: &Tiling, jam: Jam, strea
     let totals = group
         .totals()
         .enumerate()
-        .map(|(number, (fold, _))| (format!("{}*", type_name(fold.dtype)), format!("total{number}")));
-    let own = rings.chain(totals).collect_vec();
+        .map(|(number, fold)| (format!("{}*", type_name(fold.dtype)), format!("total{number}")));
+    let tile = group.needs_tile().then(|| ("const tile::Box&".into(), "own".into()));
+    let own = rings.chain(totals).chain(tile).collect_vec();
     let declared = own.iter().map(|(declared, name)| format!("{declared} {name}")).chain(w.declarations());
     let shared: String = declared.map(|parameter| format!(", {parameter}")).collect();
     let names = own.iter().map(|(_, name)| name.as_str()).chain(w.arguments().map(|(_, name)| name));
