@@ -2,7 +2,7 @@
 
 import pytest
 
-from corpus import FURTHER, WORKLOADS, run_with_numpy
+from corpus import FURTHER, SEAMS, WORKLOADS, run_with_numpy
 from harness import differences
 
 SHAPES = {"SYCLAB_GPU_SHAPES": "1"}
@@ -25,3 +25,11 @@ def test_routine_matches_numpy(syclab, name, sizes, env, expected):
     run = syclab.run("%config schedule=best", *cells, "%explain", save, env=env)
     assert expected in run.stdout
     assert not differences(run.arrays(), run_with_numpy([*cells, save])[0])
+
+
+def test_a_sweep_keeps_the_order_of_sums(syclab):
+    *cells, save = next(program for program in SEAMS if program.name == "monitors").cells("steps = 4")
+    plain = syclab.run("%config schedule=plain", *cells, save).arrays()
+    run = syclab.run("%config schedule=best", *cells, "%explain", save, env=TILES)
+    assert "3 steps a launch" in run.stdout
+    assert not differences(run.arrays(), plain)

@@ -48,7 +48,7 @@ def test_further_program(program):
 
 @pytest.mark.parametrize(("program", "sizes"), at_every_size(SEAMS))
 def test_seam(program, sizes):
-    check(program, sizes, ["best", "tiny"])
+    check(program, sizes, ["plain"] * bool(program.tolerance) + ["best", "tiny"])
 
 
 @pytest.mark.full

@@ -24,6 +24,13 @@ def test_a_named_temporary_is_that_of_the_last_whole_turn(own_kernel, schedule, 
     assert own_kernel.run("print(u[5, 5] == t + 1, near[5, 5] == 2 * t)").text() == "True True\n"
 
 
+def test_a_loop_on_trial_stops_at_a_whole_turn(own_kernel):
+    own_kernel.run("%config schedule=best\nu, tops = zeros((1500, 1500)), []")
+    turn = "old = u.copy()\n    u[1:-1, 1:-1] = old[2:, 1:-1] * 0 + old[1:-1, 1:-1] + 1\n    top = u.max()"
+    interrupted(own_kernel, f"top = 0.0\nwhile top >= 0:\n    {turn}\n    tops.append(top)")
+    assert own_kernel.run("print(u[5, 5] == top == len(tops), old[5, 5] == top - 1)").text() == "True True\n"
+
+
 ENDLESS_TURNS = {
     "of elements": "u[1] += 1",
     "of small arrays": "u[1:] += u[:-1] * 0 + 1",

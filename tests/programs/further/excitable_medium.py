@@ -2,6 +2,7 @@
 # A cellular automaton with a rule table looked up by state and neighbour count, and a census each generation.
 # also: n, generations = 2, 3
 # large: n, generations = 3000, 30
+# launches: 4, n, generations = 2500, 20
 import numpy as np
 
 n, generations = 47, 30

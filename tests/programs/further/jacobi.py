@@ -3,7 +3,7 @@
 # also: n, most = 3, 2
 # also: n, most = 131, 9
 # large: n, most = 3000, 40
-# launches: 2, n, most = 1500, 4
+# launches: under 1, n, most = 1500, 20
 import numpy as np
 
 n, most = 47, 60

@@ -2,6 +2,7 @@
 # Sod's shock tube: MUSCL with a minmod limiter, a Rusanov flux, and a time step from the fastest wave.
 # also: cells, t_end = 9, 0.2
 # large: cells, t_end = 400000, 1e-4
+# launches: 3, cells, t_end = 400000, 3e-6
 import numpy as np
 
 cells, t_end = 151, 0.1

@@ -4,7 +4,6 @@
 # also: rows, columns, steps = 37, 45, 8
 # also: rows, columns, steps = 530, 517, 5
 # also: rows, columns, steps = 1100, 1000, 11
-# launches: 9, rows, columns = 1100, 1000
 import numpy as np
 
 rows, columns, steps = 139, 150, 11

@@ -1,10 +1,7 @@
 //! The better schedules that a program's loops could change over to, and the order in which they are compiled.
 
 use std::collections::BTreeSet;
-use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
-use std::sync::mpsc::{Receiver, channel};
-use std::time::Instant;
 
 use syclab_codegen::schedule::{self, Choice, Faster, Repeat, Task, Way};
 use syclab_codegen::{Limits, Routine};
@@ -16,9 +13,6 @@ use super::routines::Routines;
 const MOST_KNOWN: usize = 32;
 /// In this many turns, those that blocking leaves over are under a hundredth.
 const LONG_LOOP: f64 = 4096.0;
-
-/// Walks over expressions recurse.
-const STACK_BYTES: usize = 64 << 20;
 
 pub struct Choices {
     /// Outer loops come first.
@@ -37,9 +31,6 @@ struct Chosen {
 /// The loops that have been planned for programs that keep the same buffers. The last is the most recent.
 #[derive(Clone, Default)]
 pub struct Known(Vec<(Arc<Repeat>, Arc<Choice>)>);
-
-/// What a search gives and the seconds that it took, or its panic.
-pub type Found = std::thread::Result<(Choices, Known, f64)>;
 
 struct Search<'a> {
     loops: Vec<Chosen>,
@@ -96,16 +87,7 @@ impl Search<'_> {
 }
 
 impl Choices {
-    /// Looks for them in the background. If no thread can be had, nothing comes, and the plain schedule goes on.
-    pub fn search(tasks: Vec<Task>, kept: BTreeSet<BufferId>, limits: Limits, mut known: Known) -> Receiver<Found> {
-        let ((sender, found), started) = (channel(), Instant::now());
-        let find = move || (Self::find(&tasks, &kept, &limits, &mut known), known, started.elapsed().as_secs_f64());
-        let thread = std::thread::Builder::new().name("plan".into()).stack_size(STACK_BYTES);
-        thread.spawn(move || drop(sender.send(catch_unwind(AssertUnwindSafe(find))))).ok();
-        found
-    }
-
-    fn find(tasks: &[Task], kept: &BTreeSet<BufferId>, limits: &Limits, known: &mut Known) -> Self {
+    pub fn find(tasks: &[Task], kept: &BTreeSet<BufferId>, limits: &Limits, known: &mut Known) -> Self {
         let mut search = Search { loops: Vec::new(), known, kept, limits };
         search.tasks(tasks, 1.0);
         let Search { loops, known: Known(known), .. } = search;

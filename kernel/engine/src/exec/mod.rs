@@ -12,6 +12,7 @@ mod pace;
 mod plans;
 mod record;
 mod routines;
+mod search;
 mod sliced;
 mod trial;
 mod values;

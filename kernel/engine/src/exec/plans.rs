@@ -1,14 +1,13 @@
 //! Recent programs with their plans, and when a better schedule is worth its price.
 //!
 //! Compiling one takes from a tenth of a second to several, and on a small CPU that time is taken from the loop. So it
-//! starts only if the loop will go on long enough to gain, or if programs of the same form keep coming. Planning it may
-//! take a tenth of a second too, and has a thread of its own.
+//! starts only if the loop will go on long enough to gain, or if programs of the same form keep coming.
 
-use std::cell::{Cell, OnceCell, RefCell};
+use std::cell::{Cell, OnceCell};
 use std::hash::{BuildHasher, Hash};
 use std::rc::Rc;
 use std::sync::Arc;
-use std::sync::mpsc::Receiver;
+
 use std::time::Duration;
 
 use rustc_hash::{FxBuildHasher, FxHashMap};
@@ -17,7 +16,8 @@ use syclab_codegen::schedule::{self, Choice, Faster, Repeat, Task};
 use syclab_lang::ir::{Program, Statement};
 
 use super::Schedule;
-use super::choices::{Choices, Found, Known};
+use super::choices::Choices;
+use super::search::{Findings, Search};
 
 /// A form on which this many seconds have gone is taken to be one that will be run again.
 const HABIT: f64 = 0.15;
@@ -36,7 +36,7 @@ pub struct Plans {
     /// Each with the hash of its program. The last is the most recent.
     recent: Vec<(u64, Rc<Planned>)>,
     /// By the hash of the plain routines, which other parameters and counts of turns leave the same.
-    forms: FxHashMap<u64, Rc<Account>>,
+    forms: FxHashMap<u64, Rc<Cell<f64>>>,
     cells: u64,
 }
 
@@ -47,7 +47,7 @@ pub struct Planned {
     pub limits: Limits,
     pub tasks: Vec<Task>,
     choices: OnceCell<Choices>,
-    search: RefCell<Option<Receiver<Found>>>,
+    search: OnceCell<Search>,
     /// What its loops should take on the plain schedule.
     seconds: f64,
     runs: Cell<u64>,
@@ -55,16 +55,9 @@ pub struct Planned {
     cell: Cell<Option<u64>>,
     /// Whether the statements outside its loops may change over too. That is for a program that one cell runs again.
     has_stretches: bool,
-    account: Rc<Account>,
-    known: Rc<RefCell<Known>>,
-}
-
-/// For the programs of one form.
-#[derive(Default)]
-struct Account {
-    /// In seconds.
-    spent: Cell<f64>,
-    last_planning: Cell<f64>,
+    /// The seconds that have gone on programs of its form.
+    spent: Rc<Cell<f64>>,
+    findings: Findings,
 }
 
 impl Plans {
@@ -102,17 +95,17 @@ impl Plans {
             self.forms.clear();
         }
         let routines = schedule::routines(&tasks).into_iter().map(|routine| (&routine.code.name, &routine.range));
-        let account = self.forms.entry(hash(routines.collect::<Vec<_>>())).or_default().clone();
+        let spent = self.forms.entry(hash(routines.collect::<Vec<_>>())).or_default().clone();
         let is_kin = |other: &&Rc<Planned>| {
-            Rc::ptr_eq(&other.account, &account)
+            Rc::ptr_eq(&other.spent, &spent)
                 && (&other.limits, &other.program.kept_buffers) == (&limits, &program.kept_buffers)
         };
-        let known = self
+        let findings = self
             .recent
             .iter()
             .map(|(_, other)| other)
             .rfind(is_kin)
-            .map(|other| other.known.clone())
+            .map(|other| other.findings.clone())
             .unwrap_or_default();
         Planned {
             program,
@@ -124,9 +117,9 @@ impl Plans {
             runs: Cell::new(0),
             cell: Cell::new(None),
             has_stretches,
-            search: RefCell::default(),
-            account,
-            known,
+            search: OnceCell::new(),
+            spent,
+            findings,
         }
     }
 }
@@ -156,39 +149,22 @@ impl Planned {
 
     /// The better schedules, if they are worth compiling for a run with `left` seconds to go on the plain one.
     pub fn consider(&self, left: f64) -> Option<&Choices> {
-        let (is_free, account) = (self.is_compiling_free(), &self.account);
-        let is_habit = account.spent.get() > if is_free { HABIT / 5.0 } else { HABIT };
-        let is_forced = self.schedule == Schedule::Best
-            || is_habit && (self.seconds.max(left) > account.last_planning.get() || self.runs.get() > 0);
-        if is_forced || left > if is_free { 0.03 } else { 0.3 } {
-            self.start_search();
-        }
-        self.collect(if self.schedule == Schedule::Best { Duration::MAX } else { Duration::ZERO });
-        self.choices().filter(|choices| is_forced || is_free || left > 2.0 * choices.seconds_to_compile())
-    }
-
-    fn start_search(&self) {
-        if self.schedule == Schedule::Plain
-            || self.seconds == 0.0
-            || self.choices().is_some()
-            || self.search.borrow().is_some()
+        let (is_free, is_best) = (self.is_compiling_free(), self.schedule == Schedule::Best);
+        let is_habit = self.spent.get() > if is_free { HABIT / 5.0 } else { HABIT };
+        let is_forced = is_best || is_habit && (self.seconds.max(left) > self.findings.owed() || self.runs.get() > 0);
+        let is_wanted = is_forced || left > if is_free { 0.03 } else { 0.3 };
+        let mut patience = Duration::ZERO;
+        if is_wanted && self.schedule != Schedule::Plain && self.seconds > 0.0 && (is_best || !self.findings.is_busy())
         {
-            return;
+            self.search.get_or_init(|| {
+                patience = if is_best { Duration::MAX } else { QUICK_SEARCH };
+                self.findings.search(self.tasks.clone(), self.program.kept_buffers.clone(), self.limits.clone())
+            });
         }
-        let (tasks, kept, known) = (self.tasks.clone(), self.program.kept_buffers.clone(), self.known.borrow().clone());
-        self.search.replace(Some(Choices::search(tasks, kept, self.limits.clone(), known)));
-        self.collect(QUICK_SEARCH);
-    }
-
-    fn collect(&self, timeout: Duration) {
-        let found = self.search.borrow().as_ref().and_then(|search| search.recv_timeout(timeout).ok());
-        if let Some(found) = found {
-            let (choices, known, seconds) = found.unwrap_or_else(|panic| std::panic::resume_unwind(panic));
-            self.search.take();
-            self.known.replace(known);
-            self.account.last_planning.set(seconds);
+        if let Some(choices) = self.search.get().and_then(|search| search.wait(patience)) {
             self.choices.get_or_init(|| choices);
         }
+        self.choices().filter(|choices| is_forced || is_free || left > 2.0 * choices.seconds_to_compile())
     }
 
     /// With cores to spare, or the loop on another device, the compiler takes nothing from the loop.
@@ -208,7 +184,8 @@ impl Planned {
             // Nothing waits for a stretch, so its time has to be guessed.
             let stretches = self.tasks.iter().filter(|task| matches!(task, Task::Loop(repeat) if repeat.is_stretch()));
             let guess = stretches.map(|task| schedule::seconds(std::slice::from_ref(task), &self.limits)).sum();
-            self.account.spent.set(self.account.spent.get() + elapsed.max(guess));
+            self.spent.set(self.spent.get() + elapsed.max(guess));
+            self.findings.count_run(elapsed.max(guess));
         }
     }
 }

@@ -162,7 +162,10 @@ impl<'a> Walk<'a> {
                 if let Some(turns) = self.outer_turns.filter(|_| self.pace.is_overdue()) {
                     return Ok(Flow::Stopped(Stop::InterruptedInTurn { turns, line: self.line }));
                 }
-                commands.iter().try_for_each(|command| self.command(command))?;
+                for command in commands {
+                    self.command(command)?;
+                    self.last_read = None;
+                }
                 self.line = *line;
                 if self.outer_turns.is_some() {
                     self.pace.count(schedule::seconds(std::slice::from_ref(task), self.limits))?;

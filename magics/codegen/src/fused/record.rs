@@ -126,7 +126,7 @@ impl Recorder {
             return Some(statements.iter().try_for_each(|statement| self.record(statement)));
         }
         let is_rare = fails(then) || then == [Statement::Leave(ABANDON)] || seldom_holds(&test);
-        (is_rare && otherwise.is_empty()).then(|| Ok(self.unless.push(test)))
+        (is_rare && otherwise.is_empty()).then(|| self.unless.push(test)).map(Ok)
     }
 
     fn held_by(&self, slot: &Buffer) -> Buffer {

@@ -26,7 +26,7 @@ fn add(body: &[Statement], times: f64, turns: &dyn Fn(Label) -> Option<u64>, tot
         match statement {
             Statement::Assign(Assign { extents, .. }) | Statement::Reduce(Reduce { extents, .. }) => {
                 let points = extents.iter().product::<usize>();
-                let passes = loaded(statement).into_iter().chain(statement.written().into_iter().cloned());
+                let passes = loaded(statement).chain(statement.written().into_iter().cloned());
                 total.bytes += times
                     * passes.map(|buffer| points.min(buffer.elements()) * buffer.dtype.bytes()).sum::<usize>() as f64;
                 largest = largest.max(points as f64);
