@@ -31,6 +31,15 @@ def test_a_loop_on_trial_stops_at_a_whole_turn(own_kernel):
     assert own_kernel.run("print(u[5, 5] == top == len(tops), old[5, 5] == top - 1)").text() == "True True\n"
 
 
+def test_a_slow_launch_is_not_parted_from_its_sums(own_kernel):
+    own_kernel.run("%config schedule=best\nu, v, tops = zeros((3000, 3000)), zeros((3000, 3000)), []")
+    slow = "0 * " + "sin(" * 30 + "u" + ")" * 30
+    interrupted(
+        own_kernel, f"for t in range(10**9):\n    v[:] = u + 1 + {slow}\n    tops.append(v.max())\n    u, v = v, u"
+    )
+    assert own_kernel.run("print(u[5, 5] == len(tops), max(u[5, 5], v[5, 5]) == len(tops))").text() == "True True\n"
+
+
 ENDLESS_TURNS = {
     "of elements": "u[1] += 1",
     "of small arrays": "u[1:] += u[:-1] * 0 + 1",

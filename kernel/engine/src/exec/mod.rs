@@ -15,6 +15,7 @@ mod routines;
 mod search;
 mod sliced;
 mod trial;
+mod turns;
 mod values;
 mod walk;
 

@@ -12,7 +12,8 @@ use syclab_codegen::serial::{ENDING, Ending, LINE, LOG_WORDS, LOGGED, Sliced, TU
 use syclab_lang::ir::{Scalar, Stop};
 use syclab_runtime::{self as runtime, Result, Usm};
 
-use super::walk::{Flow, Position, Slice, Walk};
+use super::turns::Position;
+use super::walk::{Flow, Slice, Walk};
 
 /// The time that a slice should take.
 const SLICE_SECONDS: f64 = 0.04;

@@ -1,14 +1,13 @@
 //! Goes through a program's tasks, sending commands and keeping its variables on the host.
 
-use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 use syclab_codegen::passes::Numbering;
 use syclab_codegen::plain::Command;
-use syclab_codegen::schedule::{self, Faster, Repeat, Task, Way};
-use syclab_codegen::{Argument, Limits, Range, Routine};
+use syclab_codegen::schedule::{self, Task};
+use syclab_codegen::{Argument, COMPLETION, Limits, Range, Routine};
 use syclab_lang::ir::{Buffer, BufferId, EventId, Expr, Label, Outcome, Scalar, Stop};
 use syclab_runtime::{self as runtime, Arg, Error, Queue, Result, Usm};
 
@@ -22,7 +21,7 @@ use super::values::Values;
 use super::{Executor, Watch};
 
 /// How often a loop looks for a routine that has compiled, and reports its progress.
-const LOOK_AROUND: Duration = Duration::from_millis(4);
+pub(super) const LOOK_AROUND: Duration = Duration::from_millis(4);
 
 /// A buffer of up to this many bytes takes no longer to read than one element.
 const READ_WHOLE: usize = 256;
@@ -32,19 +31,6 @@ pub(super) enum Flow {
     Next,
     Left(Label),
     Stopped(Stop),
-}
-
-/// Where a loop is.
-pub(super) struct Position {
-    pub turn: u64,
-    pub total: Option<u64>,
-    pub is_outermost: bool,
-}
-
-impl Position {
-    pub fn left(&self) -> u64 {
-        self.total.unwrap_or(i64::MAX as u64) - self.turn
-    }
 }
 
 /// What a sliced routine takes besides buffers and values.
@@ -65,27 +51,29 @@ pub(super) struct Walk<'a> {
     pub outer_turns: Option<u64>,
     /// During a trial, its events so far.
     pub unreported: Option<Vec<(EventId, Vec<Scalar>)>>,
+    /// Whether the tasks in hand complete a launch.
+    is_completing: bool,
     /// The turns that each loop had when it last ended.
-    last_turns: FxHashMap<Label, u64>,
+    pub last_turns: FxHashMap<Label, u64>,
     /// The small buffer that the host read last, if nothing has been sent or swapped since.
-    last_read: Option<(BufferId, Vec<u8>)>,
-    routines: &'a mut Routines,
-    watch: &'a mut dyn Watch,
-    planned: &'a Planned,
+    pub last_read: Option<(BufferId, Vec<u8>)>,
+    pub routines: &'a mut Routines,
+    pub watch: &'a mut dyn Watch,
+    pub planned: &'a Planned,
     numbering: &'a Numbering,
     /// Whether a better schedule may still be planned or compiled.
-    awaits_routines: bool,
+    pub awaits_routines: bool,
     /// The better schedules, once they have been found worth compiling.
-    compiling: Option<&'a Choices>,
+    pub compiling: Option<&'a Choices>,
     /// How far the outermost loop has got, from 0 to 1. It stays 0 if that has no count of turns.
-    share_done: f64,
+    pub share_done: f64,
     /// That of the last statement that was sent.
-    line: u32,
-    started: Instant,
+    pub line: u32,
+    pub started: Instant,
     /// When to look for compiled routines next, and when to report progress.
-    next_look: Instant,
-    next_report: Instant,
-    counts: Counts,
+    pub next_look: Instant,
+    pub next_report: Instant,
+    pub counts: Counts,
 }
 
 impl<'a> Walk<'a> {
@@ -108,6 +96,7 @@ impl<'a> Walk<'a> {
             slice_turns: FxHashMap::default(),
             outer_turns: None,
             unreported: None,
+            is_completing: false,
             last_turns: FxHashMap::default(),
             last_read: None,
             started: Instant::now(),
@@ -159,7 +148,7 @@ impl<'a> Walk<'a> {
         }
         match task {
             Task::Commands { commands, line, .. } => {
-                if let Some(turns) = self.outer_turns.filter(|_| self.pace.is_overdue()) {
+                if let Some(turns) = self.outer_turns.filter(|_| !self.is_completing && self.pace.is_overdue()) {
                     return Ok(Flow::Stopped(Stop::InterruptedInTurn { turns, line: self.line }));
                 }
                 for command in commands {
@@ -183,6 +172,12 @@ impl<'a> Walk<'a> {
                 return self.tasks(body);
             }
             Task::Loop(repeat) => return Ok(self.repeat(repeat)?.after(repeat.source.label)),
+            Task::Block(COMPLETION, body) => {
+                self.is_completing = true;
+                let flow = self.tasks(body);
+                self.is_completing = false;
+                return flow;
+            }
             Task::Block(label, body) => return Ok(self.tasks(body)?.after(*label)),
             Task::Leave(label) => return Ok(Flow::Left(*label)),
             Task::Emit(event, values) => {
@@ -192,122 +187,6 @@ impl<'a> Walk<'a> {
             Task::Fail(event, values) => return self.evaluate_all(values).map(|values| self.failure(*event, values)),
         }
         Ok(Flow::Next)
-    }
-
-    fn repeat(&mut self, repeat: &Arc<Repeat>) -> Result<Flow> {
-        let total = repeat.source.turns.as_ref().map(|turns| self.evaluate(turns)).transpose()?;
-        let total = total.map(|total| total.integer().max(0) as u64);
-        let mut position =
-            Position { turn: 0, total, is_outermost: self.outer_turns.is_none() && !repeat.is_stretch() };
-        let flow = self.turns(repeat, &mut position);
-        self.last_turns.insert(repeat.source.label, position.turn);
-        if position.is_outermost {
-            self.outer_turns = None;
-            self.watch.progress(position.turn, total);
-        }
-        flow
-    }
-
-    fn turns(&mut self, repeat: &Arc<Repeat>, position: &mut Position) -> Result<Flow> {
-        // With how many of its sets of routines are known to be loaded, counting from the first.
-        let (mut faster, mut ready, mut looked) = (None, 0, None);
-        // Whether the last turn left something for the next to store.
-        let mut owes_turn = false;
-        // The loop is known to end before this turn. And it is likely to end where it did last time.
-        let (mut end, last_end) = (u64::MAX, self.last_turns.get(&repeat.source.label).copied().unwrap_or(0));
-        while position.left() > 0 {
-            let mut left = position.left();
-            if position.is_outermost {
-                self.outer_turns = Some(position.turn);
-                match (self.pace.is_interrupted(), owes_turn) {
-                    (true, false) => return Ok(Flow::Stopped(Stop::Interrupted { turns: position.turn })),
-                    (true, true) => left = 1,
-                    (false, _) => {}
-                }
-            } else if let Some(turns) = self.outer_turns.filter(|_| !owes_turn && self.pace.is_overdue()) {
-                return Ok(Flow::Stopped(Stop::InterruptedInTurn { turns, line: self.line }));
-            }
-            self.look_around(position);
-            if looked.replace(self.next_look) != Some(self.next_look) {
-                faster = self.planned.faster(repeat);
-                let sets = faster.map(Faster::routine_sets).unwrap_or_default();
-                ready = sets.iter().take_while(|set| set.iter().all(|routine| self.is_usable(routine))).count();
-            }
-            let (before, mut is_faster) = (position.turn, ready > 0);
-            self.last_read = None;
-            let flow = match (faster.filter(|_| is_faster), &repeat.way) {
-                (Some(Faster::Resident(sliced)), _) | (_, Way::Sliced(sliced)) => {
-                    owes_turn = false;
-                    self.slice(repeat, sliced, position, left)?
-                }
-                (_, Way::Tasks(body)) => {
-                    let strides = if let Some(Faster::Fused(strides)) = faster { &strides[..ready] } else { &[] };
-                    self.values.set(repeat.source.counter, Scalar::I64(position.turn as i64));
-                    let stride = strides.iter().find(|stride| {
-                        let is_clear = |test: &Expr| self.evaluate(test).is_ok_and(|holds| !holds.is_true());
-                        let past = position.turn + stride.turns + u64::from(stride.needs_follower);
-                        let may_fail = past >= end || (position.turn + 1..=past).contains(&last_end);
-                        past - position.turn <= left
-                            && !(may_fail && stride.protected.is_some())
-                            && stride.unless.iter().all(is_clear)
-                    });
-                    is_faster = stride.is_some();
-                    let (tasks, turns, owes) = match (stride, repeat.early.as_ref().map(|early| &early.way)) {
-                        (Some(stride), _) => (&stride.tasks, stride.turns, stride.needs_follower),
-                        (None, Some(Way::Tasks(early))) if left > 1 => (early, 1, true),
-                        _ => (body, 1, false),
-                    };
-                    let flow = match stride.and_then(|stride| stride.protected.as_ref()) {
-                        Some(protected) => self.on_trial(tasks, protected)?,
-                        None => Some(self.tasks(tasks)?),
-                    };
-                    let Some(flow) = flow else {
-                        end = position.turn + turns + u64::from(owes);
-                        continue;
-                    };
-                    (position.turn, owes_turn) = (position.turn + turns, owes);
-                    flow
-                }
-            };
-            self.counts.turns.entry(repeat.source.label).or_default()[usize::from(is_faster)] += position.turn - before;
-            if !matches!(flow, Flow::Next) {
-                return Ok(flow);
-            }
-        }
-        Ok(Flow::Next)
-    }
-
-    /// Whether it is loaded, and the device can take its launch.
-    fn is_usable(&mut self, routine: &Routine) -> bool {
-        self.routines.has(routine) && self.routines.check(routine, &self.queue.device()).is_ok()
-    }
-
-    /// At the pace so far. A loop with no known end is taken to be a fifth done.
-    fn seconds_left(&self) -> f64 {
-        // The first turns also pay for touching fresh memory.
-        const SETTLED: f64 = 0.06;
-        match self.started.elapsed().as_secs_f64() {
-            elapsed if self.share_done > 0.0 && elapsed > SETTLED => elapsed * (1.0 / self.share_done - 1.0),
-            elapsed if elapsed > SETTLED => 4.0 * elapsed,
-            elapsed => elapsed,
-        }
-    }
-
-    fn look_around(&mut self, position: &Position) {
-        let now = Instant::now();
-        if position.is_outermost {
-            self.share_done = position.total.map_or(0.0, |total| position.turn as f64 / total as f64);
-        }
-        if self.awaits_routines && now >= self.next_look {
-            self.compiling = self.compiling.or_else(|| self.planned.consider(self.seconds_left()));
-            let all = self.planned.wants_all_routines();
-            self.awaits_routines = self.compiling.is_none_or(|choices| choices.advance(self.routines, all));
-            self.next_look = now + LOOK_AROUND;
-        }
-        if position.is_outermost && now >= self.next_report {
-            self.watch.progress(position.turn, position.total);
-            self.next_report = now + LOOK_AROUND;
-        }
     }
 
     fn command(&mut self, command: &Command) -> Result<()> {
@@ -383,7 +262,7 @@ impl<'a> Walk<'a> {
         Ok(())
     }
 
-    fn evaluate(&mut self, expr: &Expr) -> Result<Scalar> {
+    pub fn evaluate(&mut self, expr: &Expr) -> Result<Scalar> {
         if let Some(value) = expr.scalar() {
             return Ok(value);
         }

@@ -13,7 +13,7 @@ use super::{guards, late};
 use crate::copies::{self, Kept};
 use crate::passes::{Liveness, Place, buffers_among, has_load, loads};
 use crate::reduce;
-use crate::routine::{Plan, Refusal, Routine, Step};
+use crate::routine::{COMPLETION, Plan, Refusal, Routine, Step};
 use crate::target::Limits;
 
 /// The longest run that is analysed, counting each turn's statements. It bounds the time to plan and to compile.
@@ -237,7 +237,7 @@ impl<'a> Planner<'a> {
         routine.summary = format!("fuses {fused}, {blocked} a launch, {}", routine.summary);
         routine.lines = lines.into_iter().sorted().dedup().collect();
         let totals = late::totalled(fusion.folds().map(|(_, fold)| fold), &routine.buffers().collect_vec());
-        let (before, after) = (fusion.before.into_iter(), totals.into_iter().chain(fusion.after));
-        before.map(Step::Statement).chain([Step::Launch(routine)]).chain(after.map(Step::Statement)).collect()
+        let after = Step::Statement(Statement::Block(COMPLETION, [totals, fusion.after].concat()));
+        fusion.before.into_iter().map(Step::Statement).chain([Step::Launch(routine), after]).collect()
     }
 }

@@ -182,8 +182,13 @@ fn is_first_written_in_place(buffer: &Buffer, steps: &[Step]) -> bool {
             }
             _ => None,
         }),
-        Step::Statement(Statement::Swap(a, b)) => [a, b].contains(&buffer).then_some(false),
-        Step::Statement(other) => passes::writes(other).contains(&Place::Buffer(buffer.id)).then_some(true),
+        Step::Statement(statement) => {
+            let mut found = None;
+            statement.visit(&mut |inner| {
+                found = found.or(inner.written().contains(&buffer).then_some(!matches!(inner, Statement::Swap(..))));
+            });
+            found
+        }
     };
     steps.iter().find_map(in_place).unwrap_or(false)
 }

@@ -120,6 +120,8 @@ impl Executor {
     /// Puts every array back as it was, and forgets the programs that have run since.
     pub fn restore_arrays(&mut self, saved: &Saved) -> Result<(), CellError> {
         self.restore(saved.table.clone());
+        // Each run stands for a cell of its own.
+        self.plans.begin_cell();
         self.history.return_to_mark();
         self.record.programs.clear();
         self.with_queue(|_, queue| {
