@@ -31,13 +31,17 @@ def test_a_loop_on_trial_stops_at_a_whole_turn(own_kernel):
     assert own_kernel.run("print(u[5, 5] == top == len(tops), old[5, 5] == top - 1)").text() == "True True\n"
 
 
-def test_a_slow_launch_is_not_parted_from_its_sums(own_kernel):
+def test_a_slow_launch_is_not_parted_from_its_sums(monkeypatch, request):
+    # Small tiles make it fuse, three turns to a launch.
+    monkeypatch.setenv("SYCLAB_TINY_TILES", "1")
+    own_kernel = request.getfixturevalue("own_kernel")
     own_kernel.run("%config schedule=best\nu, v, tops = zeros((3000, 3000)), zeros((3000, 3000)), []")
     slow = "0 * " + "sin(" * 30 + "u" + ")" * 30
     interrupted(
         own_kernel, f"for t in range(10**9):\n    v[:] = u + 1 + {slow}\n    tops.append(v.max())\n    u, v = v, u"
     )
-    assert own_kernel.run("print(u[5, 5] == len(tops), max(u[5, 5], v[5, 5]) == len(tops))").text() == "True True\n"
+    # The turn in hand may be cut short once it has written `v`.
+    assert own_kernel.run("print(u[5, 5] - len(tops), abs(v[5, 5] - u[5, 5]) == 1)").text() == "0.0 True\n"
 
 
 ENDLESS_TURNS = {

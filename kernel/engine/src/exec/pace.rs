@@ -44,6 +44,11 @@ impl<'a> Pace<'a> {
         self.is_interrupted() && self.interrupted_at.is_some_and(|then| then.elapsed() > PATIENCE)
     }
 
+    /// For a turn that must follow the interrupt, to store what a long launch has left unstored.
+    pub fn renew_patience(&mut self) {
+        self.interrupted_at = Some(Instant::now());
+    }
+
     pub fn has_raised_stop(&self) -> bool {
         self.stop_raised
     }

@@ -51,7 +51,10 @@ impl Walk<'_> {
                 self.outer_turns = Some(position.turn);
                 match (self.pace.is_interrupted(), owes_turn) {
                     (true, false) => return Ok(Flow::Stopped(Stop::Interrupted { turns: position.turn })),
-                    (true, true) => left = 1,
+                    (true, true) => {
+                        self.pace.renew_patience();
+                        left = 1;
+                    }
                     (false, _) => {}
                 }
             } else if let Some(turns) = self.outer_turns.filter(|_| !owes_turn && self.pace.is_overdue()) {
