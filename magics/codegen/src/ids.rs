@@ -1,10 +1,17 @@
-//! The ids of the buffers and variables that passes and schedules add. Each purpose has a range of its own, above all
-//! of the evaluator's, so that no two can clash.
+//! The ids of the buffers, variables and labels that passes and schedules add. Each purpose has a range of its own,
+//! above all of the evaluator's, so that no two can clash.
 
-use syclab_lang::ir::{Buffer, BufferId, DType, Usm, Var};
+use syclab_lang::ir::{Buffer, BufferId, DType, Label, Usm, Var};
 
 const FIRST: u64 = 1 << 62;
 const EACH: u64 = 1 << 48;
+
+/// What a guard leaves. No loop or block has this label.
+pub const ABANDON: Label = Label(u32::MAX);
+/// The label of a block that completes a launch. An interrupt must not come between the two.
+pub const COMPLETION: Label = Label(u32::MAX - 1);
+/// Stretches are labelled from here up.
+pub const FIRST_STRETCH: Label = Label(1 << 31);
 
 #[derive(Clone, Copy)]
 pub enum Ids {
@@ -26,8 +33,8 @@ pub enum Ids {
     Invariants,
     Extremes,
     FirstTurn,
-    /// In a fusion: what the host works out before it, the tests of its branches and of those that only set scalars, its
-    /// stages, its rings' slices, its tiles' totals, the scalars that it gives for each turn, and their variables.
+    /// In a fusion: what the host works out before it, the tests of its branches and of those that only set scalars,
+    /// its stages, its rings' slices, its tiles' totals, the scalars that it gives for each turn, and their variables.
     Held,
     Tests,
     Sides,

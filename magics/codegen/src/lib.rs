@@ -16,5 +16,6 @@ pub mod schedule;
 pub mod serial;
 mod target;
 
-pub use routine::{Argument, COMPLETION, Code, NAME, Plan, Range, Refusal, Routine, Step, temporary, translation_unit};
+pub use ids::COMPLETION;
+pub use routine::{Argument, Code, NAME, Plan, Range, Refusal, Routine, Step, temporary, translation_unit};
 pub use target::Limits;

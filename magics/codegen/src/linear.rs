@@ -17,9 +17,7 @@ pub struct Parts {
 
 /// Whether the expression holds no index and no load.
 pub fn is_uniform(expr: &Expr) -> bool {
-    let mut uniform = true;
-    expr.visit(&mut |node| uniform &= !matches!(**node, Node::Index(_) | Node::Load(_)));
-    uniform
+    !expr.any(|node| matches!(**node, Node::Index(_) | Node::Load(_)))
 }
 
 /// The distance in elements between neighbours along each of an access's subscripts.
@@ -134,10 +132,7 @@ pub fn merge_axes(exprs: &[Expr], extents: &[usize], axes: &[usize]) -> Option<V
         axes.windows(2)
             .all(|pair| affine.scales[pair[0]] == affine.scales[pair[1]].wrapping_mul(extents[pair[1]] as i64))
     };
-    let mut merges = true;
-    for expr in &flat {
-        expr.visit(&mut |node| merges &= node.affine().is_none_or(|affine| in_step(&affine)));
-    }
+    let merges = !flat.iter().any(|expr| expr.any(|node| node.affine().is_some_and(|affine| !in_step(&affine))));
     let outer = &axes[..axes.len().saturating_sub(1)];
     let index = |axis| if outer.contains(&axis) { Expr::int(0) } else { Expr::axis(axis) };
     let indices = (0..extents.len()).map(index).collect_vec();

@@ -7,7 +7,7 @@ use std::hash::{Hash, Hasher};
 use std::sync::Arc;
 
 use itertools::Itertools;
-use syclab_lang::ir::{Buffer, DType, Expr, Label, Statement, Usm};
+use syclab_lang::ir::{Buffer, DType, Expr, Statement, Usm};
 
 use crate::cpp::HEADER;
 use crate::ids::Ids;
@@ -95,9 +95,6 @@ pub struct Plan {
     /// An estimate, for one turn.
     pub seconds: f64,
 }
-
-/// The label of a block that completes a launch. An interrupt must not come between the two.
-pub const COMPLETION: Label = Label(u32::MAX - 1);
 
 /// Why a schedule does not apply, as a clause for `%explain`: "the arrays do not fit in the cache".
 pub type Refusal = String;

@@ -266,9 +266,7 @@ pub fn shifted(expr: &Expr, by: Point, extents: Point) -> Expr {
 
 /// Whether `expr` may differ from point to point.
 pub fn varies(expr: &Expr) -> bool {
-    let mut varies = false;
-    expr.visit(&mut |node| varies |= matches!(**node, Node::Index(_)) || Tap::only(node).is_some());
-    varies
+    expr.any(|node| matches!(**node, Node::Index(_)) || Tap::only(node).is_some())
 }
 
 /// The expression with every load from memory kept in bounds all through `region`, whatever the taps hold.

@@ -19,7 +19,7 @@
 use syclab_lang::ir::{Access, Affine, Buffer, DType, Expr, Node, ReduceOp, Statement};
 
 use super::region::{AXES, Point, Region, SWEEP};
-use crate::cpp::{literal, type_name};
+use crate::cpp::{Writer, literal, type_name};
 use crate::ids::Ids;
 
 /// The place of a stage in `Fusion::stages`.
@@ -221,6 +221,11 @@ impl Destination {
 }
 
 impl Fusion {
+    /// The pointer through which a routine stores the buffer.
+    pub fn target(&self, w: &mut Writer, buffer: &Buffer) -> String {
+        if self.spares.contains(buffer) { w.spare(buffer) } else { w.write(buffer) }
+    }
+
     pub fn folds(&self) -> impl Iterator<Item = (&Store, Fold)> {
         self.stores.iter().filter_map(|store| Some((store, store.fold?)))
     }

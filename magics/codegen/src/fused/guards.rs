@@ -1,13 +1,10 @@
 //! A loop's ways out, as guards: tests that abandon the turns in hand, which are then run again one by one.
 
-use syclab_lang::ir::{BinaryOp, DType, Expr, Label, Node, Statement, UnaryOp, Var};
+use syclab_lang::ir::{BinaryOp, DType, Expr, Node, Statement, UnaryOp, Var};
 
 use super::branches::without_branch;
-use crate::ids::Ids;
+use crate::ids::{ABANDON, Ids};
 use crate::passes::has_load;
-
-/// No loop or block has this label.
-pub const ABANDON: Label = Label(u32::MAX);
 
 pub fn guard(test: Expr) -> Statement {
     Statement::If { condition: test, then: vec![Statement::Leave(ABANDON)], otherwise: Vec::new() }

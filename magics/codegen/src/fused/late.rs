@@ -17,10 +17,10 @@ use syclab_lang::ir::{
 use super::draft::Version;
 use super::fusion::{Destination, Fold, Store};
 use super::grid::Placement;
-use super::guards::{ABANDON, fails, guard};
+use super::guards::{fails, guard};
 use super::record::{Reason, Recorder};
 use crate::cpp::extreme;
-use crate::ids::Ids;
+use crate::ids::{ABANDON, Ids};
 use crate::passes::{Place, Places, expressions_mut, loads, reads, writes};
 use crate::reduce;
 
@@ -63,9 +63,7 @@ impl Late {
 
     /// Whether a test among them may find that the turns should not have been run.
     pub fn has_guard(&self) -> bool {
-        let mut leaves = false;
-        self.statements.iter().for_each(|it| it.visit(&mut |inner| leaves |= matches!(inner, Statement::Leave(_))));
-        leaves
+        self.statements.iter().any(|statement| statement.any(&|inner| matches!(inner, Statement::Leave(_))))
     }
 
     /// To run once each series is complete. The host reads one series after another, each in one go.

@@ -11,9 +11,10 @@ use super::analyse::{Misfit, Run, fuse};
 use super::fusion::{Fold, Fusion};
 use super::{guards, late};
 use crate::copies::{self, Kept};
+use crate::ids::COMPLETION;
 use crate::passes::{Liveness, Place, buffers_among, has_load, loads};
 use crate::reduce;
-use crate::routine::{COMPLETION, Plan, Refusal, Routine, Step};
+use crate::routine::{Plan, Refusal, Routine, Step};
 use crate::target::Limits;
 
 /// The longest run that is analysed, counting each turn's statements. It bounds the time to plan and to compile.
@@ -51,15 +52,6 @@ type Priced = (f64, u64, Fusion);
 pub struct Planner<'a> {
     emitter: &'a Emitter,
     limits: &'a Limits,
-}
-
-fn line(statement: &Statement) -> Option<u32> {
-    match statement {
-        Statement::Assign(assign) => Some(assign.line),
-        Statement::Reduce(reduce) => Some(reduce.line),
-        Statement::Loop(repeat) => Some(repeat.line),
-        _ => None,
-    }
 }
 
 impl<'a> Planner<'a> {
@@ -159,7 +151,7 @@ impl<'a> Planner<'a> {
         let mut length = body.iter().take(MOST_STATEMENTS).take_while(is_straight).count();
         loop {
             let statements = &body[..length];
-            if statements.iter().filter_map(line).count() < 2 || !matches!(body[0], Statement::Assign(_)) {
+            if statements.iter().filter_map(Statement::line).count() < 2 || !matches!(body[0], Statement::Assign(_)) {
                 return None;
             }
             // What a guard abandons is run again, so only its reads count.
@@ -175,7 +167,7 @@ impl<'a> Planner<'a> {
                     None => length * 2 / 3,
                 },
                 Err(Misfit { at, reason }) => {
-                    let subject = line(&body[at]).map_or("a statement".into(), |line| format!("line {line}"));
+                    let subject = body[at].line().map_or("a statement".into(), |line| format!("line {line}"));
                     refusal.get_or_insert(format!("{subject} {reason}"));
                     at
                 }
@@ -231,7 +223,7 @@ impl<'a> Planner<'a> {
 
     fn steps(&self, fusion: Fusion, statements: &[Statement], turns: u64) -> Vec<Step> {
         let mut routine = (self.emitter.emit)(&fusion, self.limits);
-        let lines = statements.iter().filter_map(line).collect_vec();
+        let lines = statements.iter().filter_map(Statement::line).collect_vec();
         let count = |n: u64, noun: &str| format!("{n} {noun}{}", if n == 1 { "" } else { "s" });
         let (fused, blocked) = (count(lines.len() as u64, "statement"), count(turns, "step"));
         routine.summary = format!("fuses {fused}, {blocked} a launch, {}", routine.summary);

@@ -13,10 +13,10 @@ use super::branches::{seldom_holds, without_branch};
 use super::draft::{DEEPEST, Draft, Version};
 use super::fusion::{Destination, Field, StageId, Store, Tap};
 use super::grid::{Grid, MOST_PLANES, Offsets, Placement, linear, with_index};
-use super::guards::{ABANDON, fails};
+use super::guards::fails;
 use super::late::Late;
 use super::region::{AXES, Point, Region};
-use crate::ids::Ids;
+use crate::ids::{ABANDON, Ids};
 use crate::passes::{Place, loads, reads};
 
 /// Why a statement cannot join the run, as a clause about it.

@@ -150,8 +150,7 @@ impl Splitter {
                 Subscript::default().plus(factor.as_int()?.into(), split(other)?)
             }
             _ => {
-                let (inputs, mut has_index) = (reads(expr), false);
-                expr.visit(&mut |node| has_index |= matches!(**node, Node::Index(_)));
+                let (inputs, has_index) = (reads(expr), expr.any(|node| matches!(**node, Node::Index(_))));
                 let is_fixed =
                     !has_index && inputs.is_disjoint(&self.written) && !inputs.contains(&Place::Var(self.counter));
                 is_fixed.then(|| Subscript { terms: [(expr.clone(), 1)].into_iter().collect(), ..Subscript::default() })

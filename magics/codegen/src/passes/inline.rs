@@ -228,9 +228,7 @@ impl Later {
 }
 
 fn only_integers(expr: &Expr) -> bool {
-    let mut found_float = false;
-    expr.visit(&mut |node| found_float |= node.dtype().is_float());
-    !found_float
+    !expr.any(|node| node.dtype().is_float())
 }
 
 fn substitute(body: &mut Vec<Statement>, fates: &[Fate]) {

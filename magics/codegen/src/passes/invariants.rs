@@ -87,9 +87,7 @@ fn take_invariants(mut live: Places, repeat: &mut Loop) -> Vec<Statement> {
 /// Whether it stays inside its arrays even without the checks that come before it in a turn.
 fn is_safe(statement: &Statement) -> bool {
     let is_fixed = |subscript: &Expr| reads(subscript).is_empty();
-    let mut holds = !matches!(statement, Statement::Assign(assign) if !assign.target.at.iter().all(is_fixed));
-    for expr in statement.expressions() {
-        expr.visit(&mut |node| holds &= !matches!(&**node, Node::Load(access) if !access.at.iter().all(is_fixed)));
-    }
-    holds
+    let may_stray = |node: &Expr| matches!(&**node, Node::Load(access) if !access.at.iter().all(is_fixed));
+    !matches!(statement, Statement::Assign(assign) if !assign.target.at.iter().all(is_fixed))
+        && !statement.expressions().iter().any(|expr| expr.any(may_stray))
 }

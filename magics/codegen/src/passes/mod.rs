@@ -64,8 +64,7 @@ pub fn early_turns(program: &Program) -> Option<Program> {
     Liveness::keeping(Places::new())
         .inside(repeat.label, kept, |liveness| liveness.before_all(&repeat.body, &mut needed));
     // A buffer that is overwritten in the last turn only must still be kept by a turn that leaves the loop.
-    let mut leaves = false;
-    last.visit(&mut |statement| leaves |= *statement == Statement::Leave(repeat.label));
+    let leaves = last.any(&|statement| *statement == Statement::Leave(repeat.label));
     if leaves || program.kept_buffers.iter().all(|&buffer| needed.contains(&Place::Buffer(buffer))) {
         return None;
     }

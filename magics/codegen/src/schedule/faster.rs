@@ -59,11 +59,8 @@ impl Faster {
 
 /// `kept` is the program's kept buffers.
 pub fn choose(repeat: &Repeat, kept: &BTreeSet<BufferId>, limits: &Limits) -> Choice {
-    let mut has_groups = false;
-    for statement in &repeat.source.body {
-        statement
-            .visit(&mut |inner| has_groups |= matches!(inner, Statement::Assign(assign) if assign.groups.is_some()));
-    }
+    let is_grouped = |statement: &Statement| matches!(statement, Statement::Assign(assign) if assign.groups.is_some());
+    let has_groups = repeat.source.body.iter().any(|statement| statement.any(&is_grouped));
     let resident = match (has_groups, limits.tiny_tiles) {
         (true, _) => Err("a statement has work-groups of its own".into()),
         (_, true) => Err("SYCLAB_TINY_TILES asks for tiles".into()),
@@ -157,9 +154,7 @@ impl Strider<'_> {
     /// One turn in several launches, which store only what the next turn needs.
     fn split_on_trial(&self) -> Option<Plan> {
         let Trial { body, ahead, follower, needed } = &self.trial;
-        let mut has_loop = false;
-        body.iter().for_each(|it| it.visit(&mut |inner| has_loop |= matches!(inner, Statement::Loop(_))));
-        let run = (!has_loop).then(|| Run::new(body, needed))?;
+        let run = (!body.iter().any(Statement::has_loop)).then(|| Run::new(body, needed))?;
         let plan = self.planner.split(Run { coda: ahead.as_ref(), followers: &[follower], ..run }).ok()?;
         let copied = self.trial.protected().into_iter().filter(|buffer| is_first_written_in_place(buffer, &plan.steps));
         let copied = copied.map(|buffer| buffer.bytes()).collect_vec();

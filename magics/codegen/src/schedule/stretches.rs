@@ -8,27 +8,13 @@ use syclab_lang::ir::{DType, Expr, Label, Loop, Program, Statement};
 
 use super::{Planner, Repeat, Task, Way, work};
 use crate::Limits;
-use crate::ids::Ids;
+use crate::ids::{FIRST_STRETCH, Ids};
 
 /// The array statements that a stretch must have.
 const FEWEST: usize = 3;
 
-/// A program's labels are far below this.
-const FIRST_LABEL: u32 = 1 << 31;
-
-fn array_lines(statements: &[Statement]) -> Vec<u32> {
-    let line = |statement: &Statement| match statement {
-        Statement::Assign(assign) => Some(assign.line),
-        Statement::Reduce(reduce) => Some(reduce.line),
-        _ => None,
-    };
-    statements.iter().filter_map(line).collect()
-}
-
 fn is_straight(statement: &Statement) -> bool {
-    let mut is_straight = true;
-    statement.visit(&mut |inner| is_straight &= !matches!(inner, Statement::Loop(_) | Statement::Upload(..)));
-    is_straight
+    !statement.any(&|inner| matches!(inner, Statement::Loop(_) | Statement::Upload(..)))
 }
 
 /// As `tasks`, with each long stretch as a loop.
@@ -38,7 +24,8 @@ pub fn tasks_in_stretches(program: &Program, limits: &Limits) -> Vec<Task> {
     let chunks = program.body.chunk_by(|a, b| is_straight(a) && is_straight(b)).collect_vec();
     for (number, body) in chunks.into_iter().enumerate().rev() {
         // A failure ends the program inside the stretch.
-        let (after, lines) = (&live | &planner.liveness.at_end(), array_lines(body));
+        let (after, lines) =
+            (&live | &planner.liveness.at_end(), body.iter().filter_map(Statement::line).collect_vec());
         let tasks = planner.body(body, live.clone());
         planner.liveness.before_all(body, &mut live);
         if lines.len() < FEWEST {
@@ -46,7 +33,7 @@ pub fn tasks_in_stretches(program: &Program, limits: &Limits) -> Vec<Task> {
             continue;
         }
         let source = Loop {
-            label: Label(FIRST_LABEL + number as u32),
+            label: Label(FIRST_STRETCH.0 + number as u32),
             counter: Ids::Stretches.var(0, DType::I64),
             turns: Some(Expr::int(1)),
             independent: false,
@@ -63,6 +50,6 @@ pub fn tasks_in_stretches(program: &Program, limits: &Limits) -> Vec<Task> {
 
 impl Repeat {
     pub fn is_stretch(&self) -> bool {
-        self.source.label.0 >= FIRST_LABEL
+        self.source.label.0 >= FIRST_STRETCH.0
     }
 }

@@ -180,7 +180,7 @@ impl Evaluator {
             }
             let (settled, trace) = settled.map_err(|_| Halt::Uncapturable)?;
             if let Some(decline) = decline.take() {
-                let has_loops = any_statement(&trace.body, |statement| matches!(statement, Statement::Loop(_)));
+                let has_loops = trace.body.iter().any(Statement::has_loop);
                 let sketch = Sketch {
                     statements: statements - trace.arrivals.len(),
                     touches_arrays: !buffers_in(&trace.body).is_empty(),
@@ -254,7 +254,7 @@ impl Evaluator {
         let mut arrivals = capture.landings.pop().map_or(Vec::new(), |landing| landing.arrivals);
         capture.fence = outer_fence;
         arrivals.push(end?);
-        let turn = number.filter(|_| any_statement(&statements, |statement| matches!(statement, Statement::Fail(..))));
+        let turn = number.filter(|_| statements.iter().any(|it| it.any(&|inner| matches!(inner, Statement::Fail(..)))));
         Ok(Trace { label, counter, turn, start: region.start, body: statements, arrivals })
     }
 
@@ -301,8 +301,4 @@ fn forecast(trace: &Trace, carried: &[Carried]) -> Option<i64> {
     let first: Vec<_> = carried.iter().flat_map(Carried::first_sets).collect();
     let last = carried.iter().filter_map(|name| Some(name.home.sets(&name.at(end)?))).flatten();
     super::forecast::count_turns(&first, &trace.body.iter().cloned().chain(last).collect::<Vec<_>>())
-}
-
-fn any_statement(statements: &[Statement], is: fn(&Statement) -> bool) -> bool {
-    statements.iter().any(|statement| is(statement) || statement.bodies().any(|body| any_statement(body, is)))
 }

@@ -309,6 +309,13 @@ impl Expr {
         walk(self, &mut FxHashSet::default(), see);
     }
 
+    /// Whether any node passes the test.
+    pub fn any(&self, test: impl Fn(&Self) -> bool) -> bool {
+        let mut found = false;
+        self.visit(&mut |node| found = found || test(node));
+        found
+    }
+
     /// The same operation on other operands.
     pub fn map_children(&self, mut go: impl FnMut(&Self) -> Self) -> Self {
         match &**self {

@@ -184,6 +184,25 @@ impl Statement {
         self.bodies().flatten().for_each(|inner| inner.visit(see));
     }
 
+    /// Whether this statement, or any inside it, passes the test.
+    pub fn any(&self, test: &impl Fn(&Self) -> bool) -> bool {
+        test(self) || self.bodies().flatten().any(|inner| inner.any(test))
+    }
+
+    /// The source line of an array statement or a loop.
+    pub fn line(&self) -> Option<u32> {
+        match self {
+            Self::Assign(Assign { line, .. }) | Self::Reduce(Reduce { line, .. }) | Self::Loop(Loop { line, .. }) => {
+                Some(*line)
+            }
+            _ => None,
+        }
+    }
+
+    pub fn has_loop(&self) -> bool {
+        self.any(&|statement| matches!(statement, Self::Loop(_)))
+    }
+
     /// The expressions that this statement itself evaluates, a target's subscripts included.
     pub fn expressions(&self) -> Vec<&Expr> {
         match self {

@@ -35,7 +35,8 @@ pub struct Output {
     pub counted: Option<Region>,
 }
 
-/// Its outputs go to rings, followed by any folds, or else none goes to a ring. If none, exactly the tile's points in `needed` count.
+/// Its outputs go to rings, followed by any folds, or else none goes to a ring. If none, exactly the tile's
+/// points in `needed` count.
 pub struct Group {
     pub outputs: Vec<Output>,
     pub lag: i64,

@@ -3,8 +3,8 @@
 //! Fields are read where they lie. A stage that others read lives in a ring of slices on the work-item's stack, small
 //! enough to stay in the core's cache. `groups` decides which stages share a loop, `rings` where their slices go,
 //! `tiling` the sizes, `prefetch` what each loop fetches early, and `streaming` what it stores past the cache. `rows`
-//! writes each group as a function around a `row_loop`, with `sliding` for its loads, `patches` for its ends and `folds`, and
-//! `routine` the sweep that calls them.
+//! writes each group as a function around a `row_loop`, with `sliding` for its loads, `patches` for its ends and
+//! `folds`, and `routine` the sweep that calls them.
 
 mod folds;
 mod groups;

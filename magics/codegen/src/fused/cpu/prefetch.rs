@@ -6,7 +6,7 @@
 use itertools::Itertools;
 
 use super::groups::Group;
-use super::streaming::{copied, is_fresh};
+use super::streaming::{is_fresh, streamed_copy};
 use super::tiling::Tiling;
 use crate::cpp::Writer;
 use crate::fused::{Field, Fusion, LAST, MIDDLE, SWEEP};
@@ -21,7 +21,7 @@ const IDLE: &str = "{uint64_t(boxes)}";
 
 /// For each group, the same number of `tile::Stream`s, as text inside the sweep's loop.
 pub fn streams(w: &mut Writer, fusion: &Fusion, groups: &[Group], tiling: &Tiling) -> Vec<Vec<String>> {
-    let has_loop = |group: &Group| copied(group).is_none_or(|(_, target)| !tiling.streamed.contains(&target.buffer));
+    let has_loop = |group: &Group| streamed_copy(group, tiling).is_none();
     let takers = groups.iter().positions(|group| is_wide(fusion, group) && has_loop(group)).collect_vec();
     let mut streams = vec![Vec::new(); groups.len()];
     if !tiling.prefetches || takers.is_empty() {
@@ -42,7 +42,7 @@ pub fn streams(w: &mut Writer, fusion: &Fusion, groups: &[Group], tiling: &Tilin
         let Some(field) = store.to.field() else { continue };
         let buffer = &field.access.buffer;
         if is_fresh(fusion, field) && !tiling.streamed.contains(buffer) {
-            let pointer = if fusion.spares.contains(buffer) { w.spare(buffer) } else { w.write(buffer) };
+            let pointer = fusion.target(w, buffer);
             wanted.push(stream(pointer, w, field, fusion.stages[store.stage].lag));
         }
     }

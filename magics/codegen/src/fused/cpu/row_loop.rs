@@ -89,11 +89,7 @@ impl<'a> RowLoop<'a> {
     }
 
     fn pointer(&self, w: &mut Writer, buffer: &Buffer) -> String {
-        match ring_row(buffer) {
-            Some(row) => row,
-            None if self.rows.fusion.spares.contains(buffer) => w.spare(buffer),
-            None => w.write(buffer),
-        }
+        ring_row(buffer).unwrap_or_else(|| self.rows.fusion.target(w, buffer))
     }
 
     fn point_to_slices(&self, w: &mut Writer) {

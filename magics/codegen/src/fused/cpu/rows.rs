@@ -11,7 +11,7 @@ use syclab_lang::ir::{Access, Expr, Node};
 use super::groups::Group;
 use super::patches::patches;
 use super::row_loop::RowLoop;
-use super::streaming::copied;
+use super::streaming::streamed_copy;
 use super::tiling::{Jam, Tiling, round_up};
 use crate::cpp::{Writer, type_name};
 use crate::fused::{Fusion, LAST, MIDDLE, SWEEP, StageId, Tap};
@@ -39,7 +39,7 @@ pub fn function(fusion: &Fusion, group: &Group, tiling: &Tiling, jam: Jam, strea
     rows.write_edge(&mut w);
     let edge = w.take_lines();
     w.spares_divider = true;
-    match copied(group).filter(|(_, target)| tiling.streamed.contains(&target.buffer)) {
+    match streamed_copy(group, tiling) {
         Some((tap, target)) => rows.write_copy(&mut w, tap, target),
         None => rows.write_block(&mut w),
     }
@@ -169,10 +169,8 @@ if (from >= to) return edge(y_start, y_end, top, bottom, start, end);"
 
     /// Whether the fast loop is right all along an axis, and past its ends.
     fn is_free(&self, axis: usize) -> bool {
-        let mut indexed = false;
-        for output in &self.group.outputs {
-            output.inner.visit(&mut |node| indexed |= matches!(**node, Node::Index(at) if at.scales[axis] != 0));
-        }
+        let is_index = |node: &Expr| matches!(**node, Node::Index(at) if at.scales[axis] != 0);
+        let indexed = self.group.outputs.iter().any(|output| output.inner.any(is_index));
         !indexed && self.group.holes.is_empty() && self.group.core.extent(axis) == self.fusion.extents[axis]
     }
 

@@ -6,6 +6,7 @@ use itertools::Itertools;
 use syclab_lang::ir::{Access, Buffer, DType};
 
 use super::groups::{Group, Output, Sink};
+use super::tiling::Tiling;
 use crate::cpp::position;
 use crate::fused::{Field, Fusion, LAST, Tap, coordinate};
 
@@ -18,11 +19,16 @@ pub fn is_fresh(fusion: &Fusion, field: &Field) -> bool {
 }
 
 /// The ring and the memory of a group that only copies rows from one to the other. It can keep to the memory's lines.
-pub fn copied(group: &Group) -> Option<(Tap, &Access)> {
+fn copied(group: &Group) -> Option<(Tap, &Access)> {
     let [Output { sink: Sink::Memory(target), value, .. }] = &group.outputs[..] else { return None };
     let fills_lines = group.lanes.count * value.dtype().bytes() == LINE_BYTES && value.dtype() != DType::Bool;
     let suits = fills_lines && group.lanes.step(&position(target)) == Some(1);
     Some((Tap::only(value).filter(|tap| suits && tap.is_centred())?, target))
+}
+
+/// As `copied`, if the tiling streams that memory.
+pub fn streamed_copy<'a>(group: &'a Group, tiling: &Tiling) -> Option<(Tap, &'a Access)> {
+    copied(group).filter(|(_, target)| tiling.streamed.contains(&target.buffer))
 }
 
 /// Whether each vector that the group stores there is a whole cache line.
