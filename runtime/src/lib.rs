@@ -23,6 +23,6 @@ pub use error::{Error, Result, human_bytes};
 pub use launch::{Arg, NdRange, RoutineInfo};
 pub use process::Job;
 pub use protocol::Usm;
-pub use queue::{Buffer, Fence, Opening, Queue, Routine};
+pub use queue::{Buffer, Fence, Opening, Queue, Routine, set_worker_program};
 pub use toolchain::{Toolchain, data_folders};
 pub use worker::worker_main;

@@ -122,7 +122,7 @@ pub(crate) struct Load {
 pub(crate) fn send(stream: &mut impl Write, message: &impl Serialize) -> io::Result<()> {
     let mut frame = Vec::with_capacity(256);
     frame.extend([0; 4]);
-    let mut frame = postcard::to_extend(message, frame).map_err(io::Error::other)?;
+    postcard::to_extend(message, &mut frame).map_err(io::Error::other)?;
     let length = frame.len() as u32 - 4;
     frame[..4].copy_from_slice(&length.to_le_bytes());
     stream.write_all(&frame)

@@ -12,6 +12,7 @@ counts, mask = np.zeros((n, n), np.int32), u > 0
 def f(a, b=1): return a";
 
 fn messages(cells: &str) -> String {
+    syclab_runtime::set_worker_program(env!("CARGO_BIN_EXE_syclab"));
     let mut session = Session::new(Default::default());
     session.execute(SET_UP, drop).expect("the set-up runs");
     let mut message = |cell: &str| match session.execute(&cell.replace('⏎', "\n"), drop) {

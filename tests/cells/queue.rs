@@ -14,6 +14,7 @@ KERNEL void spin(const volatile unsigned* stop) { while (!*stop) {} }
 "#;
 
 fn open() -> (Queue, [Routine; 2]) {
+    syclab_runtime::set_worker_program(env!("CARGO_BIN_EXE_syclab"));
     let compiler = Compiler::new();
     let queue = Queue::open(&compiler, Some(&std::env::var("SYCLAB_TEST_DEVICE").unwrap_or("cpu".into()))).unwrap();
     let image = compiler.compile(ROUTINES, Options { target: queue.device().target, ..Options::default() }, &NEVER);

@@ -68,6 +68,8 @@ enum Command {
 /// Runs the command that the arguments name.
 pub fn main() -> ExitCode {
     let Arguments { command, device } = Arguments::parse();
+    // This very program, even if its file has since been replaced.
+    syclab_runtime::set_worker_program("/proc/self/exe");
     let succeed = |()| ExitCode::SUCCESS;
     let outcome = match command {
         None if std::io::stdin().is_terminal() => repl::run(device.as_deref()),

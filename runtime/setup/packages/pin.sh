@@ -20,4 +20,4 @@ for package in json.load(sys.stdin)["actions"]["LINK"]:
 
 pin toolchain dpcpp_impl_linux-64=2025.3.2 'gxx_impl_linux-64=14.*' cuda-nvvm-tools=13.2
 pin python python=3.12
-pin rust-src --no-deps rust-src=1.95.0
+pin rust-src --no-deps rust-src=1.96.0

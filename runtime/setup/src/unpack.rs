@@ -43,7 +43,12 @@ fn listed_paths(zip: &mut ZipArchive<File>) -> Result<PathsJson> {
 }
 
 fn member<'zip>(zip: &'zip mut ZipArchive<File>, kind: &str) -> Result<tar::Archive<impl Read + use<'zip>>> {
-    let name = zip.file_names().find(|name| name.starts_with(kind)).context("it is not a conda package")?.to_owned();
+    let name = zip
+        .file_names()
+        .flatten()
+        .find(|name| name.starts_with(kind))
+        .context("it is not a conda package")?
+        .into_owned();
     let mut archive = tar::Archive::new(zstd::Decoder::new(zip.by_name(&name)?)?);
     // The packages are group-writable, which a shared install must not be.
     archive.set_mask(0o022);

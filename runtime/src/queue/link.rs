@@ -1,6 +1,5 @@
 //! One worker process, as the kernel holds it: starting it, talking to it, and learning how it died.
 
-use std::env;
 use std::fs::File;
 use std::io::{self, Read, Write};
 use std::os::fd::{AsFd, OwnedFd};
@@ -9,7 +8,7 @@ use std::os::unix::process::CommandExt;
 use std::path::PathBuf;
 use std::process::Stdio;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, OnceLock};
 use std::time::Duration;
 
 use serde::de::DeserializeOwned;
@@ -18,8 +17,9 @@ use super::lock;
 use crate::channel::{Channel, send_descriptors, socket_pair};
 use crate::process::{Capture, GLANCE, Job, describe, take_text, wait_readable};
 use crate::protocol::{self, Command, DEVICE_FAULT_STATUS, Load, Span, side};
-use crate::toolchain::env_path;
 use crate::{Device, Error, Result, RoutineInfo, Toolchain};
+
+static WORKER_PROGRAM: OnceLock<PathBuf> = OnceLock::new();
 
 /// What any thread may do to a worker while another waits for its reply.
 #[derive(Debug)]
@@ -45,11 +45,12 @@ pub(super) struct Link {
 
 impl Link {
     pub fn start(wanted: Option<&str>, cancel: &AtomicBool) -> Result<Link> {
+        let program = WORKER_PROGRAM.get().ok_or_else(|| Error::Io("no program is set as the device worker".into()))?;
         let toolchain = Toolchain::find()?;
         let ((side, their_side), (files, their_files)) = (socket_pair()?, socket_pair()?);
         let (channel, [memory, bell]) = Channel::create()?;
         let mut job = {
-            let mut command = std::process::Command::new(executable());
+            let mut command = std::process::Command::new(program);
             command.arg0("syclab").arg("worker").stdin(their_side).stdout(Stdio::piped()).stderr(Stdio::piped());
             command.env("SYCLAB_TOOLCHAIN", toolchain.root()).envs(toolchain.environment());
             Job::spawn(&mut command).map_err(|error| Error::Io(format!("cannot start the device worker: {error}")))?
@@ -200,13 +201,7 @@ fn keep_draining(output: Arc<Mutex<Capture>>) -> io::Result<()> {
     std::thread::Builder::new().name("worker output".into()).spawn(drain).map(drop)
 }
 
-/// `SYCLAB_WORKER`, else this very program, even if its file has since been replaced. Cargo keeps test programs in
-/// `deps` and `examples`, one folder below `syclab`.
-fn executable() -> PathBuf {
-    let beside_tests = || {
-        let own = env::current_exe().ok()?;
-        let folder = own.parent().filter(|folder| folder.ends_with("deps") || folder.ends_with("examples"))?;
-        Some(folder.with_file_name("syclab")).filter(|program| program.is_file())
-    };
-    env_path("SYCLAB_WORKER").or_else(beside_tests).unwrap_or_else(|| "/proc/self/exe".into())
+/// Names the program whose `worker` command is `worker_main`. No queue opens without it.
+pub fn set_worker_program(program: &str) {
+    WORKER_PROGRAM.get_or_init(|| program.into());
 }

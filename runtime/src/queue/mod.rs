@@ -17,6 +17,7 @@ use std::time::Duration;
 
 pub use buffers::Buffer;
 use buffers::{Allowance, Entry};
+pub use link::set_worker_program;
 use link::{Link, Process};
 pub use routines::Routine;
 

@@ -57,7 +57,7 @@ impl Routines {
         // Other failures may have passed, as when a toolchain has been installed.
         self.failed.retain(|_, error| matches!(error, Error::Compile(_)));
         while self.modules.len() > MOST_MODULES {
-            let last_use = |names: &&Vec<String>| names.iter().map(|name| self.loaded[name].1).max();
+            let last_use = |names: &Vec<String>| names.iter().map(|name| self.loaded[name].1).max();
             let oldest = self.modules.iter().position_min_by_key(last_use).expect("there are many");
             self.modules.swap_remove(oldest).iter().for_each(|name| drop(self.loaded.remove(name)));
         }

@@ -2,6 +2,7 @@
 //! As in Python's own console, a blank line ends a block, and here also a cell magic.
 
 use ruff_python_ast::Stmt;
+use ruff_python_parser::InterpolatedStringErrorType::UnterminatedTripleQuotedString;
 use ruff_python_parser::{LexicalErrorType, Mode, ParseErrorType, parse_unchecked};
 use syclab_lang::magic::{self, Magic, Part};
 use syclab_lang::{Source, Span};
@@ -57,7 +58,8 @@ pub fn completeness(code: &str) -> Completeness {
         ParseErrorType::Lexical(LexicalErrorType::Eof) => true,
         ParseErrorType::Lexical(LexicalErrorType::LineContinuationError) => last_line.ends_with('\\'),
         error if error.to_string().starts_with("Expected an indented block") => rest.trim().is_empty() && !ends_blank,
-        error => error.to_string().contains("unterminated triple-quoted"),
+        ParseErrorType::Lexical(LexicalErrorType::FStringError(error)) => *error == UnterminatedTripleQuotedString,
+        _ => false,
     };
     if open { more_if(true) } else { Completeness::Invalid }
 }

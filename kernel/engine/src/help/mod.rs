@@ -108,11 +108,13 @@ mod tests {
         assert_eq!(names().duplicates().format(" ").to_string(), "");
         let mut session = crate::Session::new(Default::default());
         let functions: Vec<String> = session.function_names().iter().map(|name| table::spelling(name)).collect();
-        // Types and constants are values, not library functions, so they are looked up by evaluating them.
+        // Types and constants are values, not library functions, so they are looked up by evaluating them. Those of
+        // `device` need one.
         let others =
             names().filter(|name| !name.starts_with(['%', '.']) && !functions.iter().any(|known| known == name));
         let unknown = others
-            .filter(|name| !["i", "j", "k"].contains(name) && session.execute(&format!("{name};"), drop).is_err());
+            .filter(|name| !["i", "j", "k"].contains(name) && !name.starts_with("device."))
+            .filter(|name| session.execute(&format!("{name};"), drop).is_err());
         assert_eq!(unknown.format(" ").to_string(), "");
     }
 }

@@ -1,6 +1,6 @@
 //! What lies past the edge of an array: `bc=`.
 
-use itertools::Itertools;
+use itertools::{AllEqualValueError, Itertools};
 
 use crate::diagnostic::{Result, value_error};
 use crate::eval::Evaluator;
@@ -17,7 +17,7 @@ pub(crate) fn inherited<'a>(arrays: impl IntoIterator<Item = &'a Array>) -> Vec<
         .all_equal_value()
     {
         Ok(edge @ (Edge::Periodic | Edge::Neumann)) => edge,
-        Err(None) => Edge::None,
+        Err(AllEqualValueError(None)) => Edge::None,
         _ => Edge::Unclear,
     };
     (0..with_edges.first().map_or(0, |array| array.rank())).map(along).collect()

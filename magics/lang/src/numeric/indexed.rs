@@ -5,7 +5,7 @@
 
 use std::rc::Rc;
 
-use itertools::Itertools;
+use itertools::{AllEqualValueError, Itertools};
 
 use super::{expr_of, read_with_edges};
 use crate::diagnostic::{Halt, Result, error, type_error, value_error};
@@ -182,7 +182,7 @@ fn subscripts_of(view: &Array, given: &[Rc<Indexed>]) -> Result<Vec<Subscript>> 
 fn range_of_index(index: usize, uses: &[(Subscript, usize, Edge)]) -> Result<(i64, i64)> {
     let (name, uses) = (INDEX_NAMES[index], uses.iter().filter(|(subscript, ..)| subscript.index == index));
     if uses.clone().all(|(subscript, ..)| subscript.is_plain())
-        && let Err(Some((a, b))) = uses.clone().map(|&(_, extent, _)| extent).all_equal_value()
+        && let Err(AllEqualValueError(Some([a, b]))) = uses.clone().map(|&(_, extent, _)| extent).all_equal_value()
     {
         return Err(value_error(format!("`{name}` runs along axes of {a} and of {b} elements"))
             .hint(format!("give the arrays one extent, or take a slice first: `u[:{}][{name}]`", a.min(b))));

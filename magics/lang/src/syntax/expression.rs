@@ -52,8 +52,8 @@ impl Lowering<'_> {
                 let mut parts = Vec::new();
                 for part in &e.value {
                     match part {
-                        py::FStringPart::Literal(text) => parts.push(FormatPart::Text(text.as_str().into())),
-                        py::FStringPart::FString(string) => parts.extend(self.format_parts(&string.elements)?),
+                        py::FStringPartRef::Literal(text) => parts.push(FormatPart::Text(text.as_str().into())),
+                        py::FStringPartRef::FString(string) => parts.extend(self.format_parts(&string.elements)?),
                     }
                 }
                 ExprKind::Format(parts)
@@ -74,8 +74,8 @@ impl Lowering<'_> {
             py::Expr::UnaryOp(e) => ExprKind::Unary(prefix(e.op), self.boxed(&e.operand)?),
             py::Expr::BinOp(e) => ExprKind::Binary(operator(e.op), self.pair(&e.left, &e.right)?),
             py::Expr::Compare(e) => {
-                let links = e.ops.iter().map(|op| comparison(*op)).zip(self.expressions(&e.comparators)?).collect();
-                ExprKind::Compare(self.boxed(&e.left)?, links)
+                let links = e.ops.iter().map(|op| comparison(*op)).zip(self.expressions(e.comparators())?).collect();
+                ExprKind::Compare(self.boxed(e.first_operand())?, links)
             }
             py::Expr::BoolOp(e) => self.connective(e.op, &e.values)?.kind,
             py::Expr::If(e) => ExprKind::Choice(Box::new([
