@@ -271,6 +271,39 @@ class Statements(Expressions):
             text = f"for {name} in {turns}:\n{indented([text])}"
         return text
 
+    def sweep(self) -> str:
+        """Repeated sweeps in place, in which each point reads others that the same sweep writes."""
+        name, array = self.any_array()
+        if array.ndim not in (2, 3) or array.dtype.kind != "f":
+            raise Unfair("nothing to sweep")
+        extents, reach = dict(zip("ijk", array.shape, strict=False)), self.random.randint(1, 2)
+        margins = {counter: self.pick({reach: 3, 0: 1}) for counter in extents}
+
+        def subscript(counter: str) -> str:
+            moved, extent = f"{counter} + {self.random.randint(-reach, reach)}", extents[counter]
+            bounded = self.pick({f"({moved}) % {extent}": 1, f"min(max({moved}, 0), {extent - 1})": 2})
+            return self.pick({moved if margins[counter] else bounded: 30, f"{extent - 1} - {counter}": 1, "0": 1})
+
+        def near() -> str:
+            return f"{name}[{', '.join(map(subscript, extents))}]"
+
+        own, change, total, count, last = f"{name}[{', '.join(extents)}]", *(self.fresh("s") for _ in range(4))
+        lines = [f"if {near()} > {near()}:\n    continue"] if self.chance(0.3) else []
+        lines += [f"{change} = 0.4 * {near()} + 0.3 * {near()} - 0.6 * {own}", f"{own} += {change}"]
+        extras = [
+            f"{total} = 0.5 * {total} + {change}",
+            f"if abs({change}) > {total}:\n    {total} = abs({change})\n    {count} += j",
+            f"if {change} > 0:\n    {last} = {near()}",
+            f"{near()} *= 0.9",
+            f"if {count} % 2:\n    {own} *= 0.5",
+        ]
+        text = "\n".join(lines + self.random.sample(extras, self.random.randint(0, 2)))
+        for counter, extent in reversed(extents.items()):
+            turns = range(margins[counter], extent - margins[counter])[:: self.pick({1: 6, -1: 2, 2: 1})]
+            text = f"for {counter} in {turns}:\n{indented([text])}"
+        start = f"{total} = {last} = {change} = np.{array.dtype.name}(0)\n{count} = 0"
+        return f"{start}\nfor {self.fresh('t')} in range(3):\n{indented([text])}"
+
     def function(self) -> str:
         """Defines a function that changes its arguments, and calls it with arrays that may be one and the same."""
         name, arguments = self.fresh("f"), self.alike()
@@ -304,6 +337,7 @@ def generate(seed: int) -> str:
     wanted = len(lines) + maker.random.randint(1, 4)
     while len(lines) < wanted:
         forms = maker.array_forms() | {maker.time_loop: 25, maker.element_loops: 6, maker.function: 4}
+        forms[maker.sweep] = 5
         with suppress(Unfair):
             with maker.forgetting():
                 text = maker.pick(forms)()

@@ -10,8 +10,28 @@ const EACH: u64 = 1 << 48;
 pub const ABANDON: Label = Label(u32::MAX);
 /// The label of a block that completes a launch. An interrupt must not come between the two.
 pub const COMPLETION: Label = Label(u32::MAX - 1);
-/// Stretches are labelled from here up.
-pub const FIRST_STRETCH: Label = Label(1 << 31);
+
+/// What a label's loop is, by the label's top bits.
+#[derive(Clone, Copy)]
+pub enum Labels {
+    /// Statements that stand as a loop of one turn.
+    Stretches = 1,
+    /// The loop over the bands of a sweep, and those inside a band, which an interrupt must not end.
+    Bands,
+    Unbroken,
+}
+
+impl Labels {
+    const SHIFT: u32 = 29;
+
+    pub fn label(self, number: usize) -> Label {
+        Label(((self as u32) << Self::SHIFT) + number as u32)
+    }
+
+    pub fn has(self, label: Label) -> bool {
+        label.0 >> Self::SHIFT == self as u32
+    }
+}
 
 #[derive(Clone, Copy)]
 pub enum Ids {
@@ -21,6 +41,8 @@ pub enum Ids {
     Nests,
     /// The counter of statements that stand as a loop of one turn.
     Stretches,
+    /// The counters of a sweep's bands, and the scalars that they hold.
+    Wavefronts,
     /// What lasts for one statement.
     Statement,
     /// Shifts of an index in a plain routine.

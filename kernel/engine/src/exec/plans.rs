@@ -11,8 +11,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use rustc_hash::{FxBuildHasher, FxHashMap};
-use syclab_codegen::Limits;
 use syclab_codegen::schedule::{self, Choice, Faster, Repeat, Task};
+use syclab_codegen::{Limits, passes};
 use syclab_lang::ir::{Program, Statement};
 
 use super::Schedule;
@@ -88,7 +88,9 @@ impl Plans {
     }
 
     fn plan(&mut self, program: Program, schedule: Schedule, limits: Limits, has_stretches: bool) -> Planned {
-        let tasks = if has_stretches { schedule::tasks_in_stretches } else { schedule::tasks }(&program, &limits);
+        let skewed = (schedule != Schedule::Plain && !limits.is_gpu).then(|| passes::skew_sweeps(&program, &limits));
+        let to_tasks = if has_stretches { schedule::tasks_in_stretches } else { schedule::tasks };
+        let tasks = to_tasks(skewed.as_ref().unwrap_or(&program), &limits);
         let loops = tasks.iter().filter(|task| matches!(task, Task::Loop(_)));
         let seconds = loops.map(|task| schedule::seconds(std::slice::from_ref(task), &limits)).sum();
         if self.forms.len() > MOST_FORMS {

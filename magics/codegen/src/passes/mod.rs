@@ -16,6 +16,7 @@ mod short_reductions;
 mod subscripts;
 #[cfg(test)]
 mod tests;
+mod wavefront;
 
 use syclab_lang::ir::{Program, Statement};
 
@@ -26,6 +27,7 @@ pub use effects::{
 pub use liveness::Liveness;
 pub use numbering::{FIRST_BUFFER, Numbering, renumber};
 pub use subscripts::{range, simplify};
+pub use wavefront::skew_sweeps;
 
 type Pass = fn(Program) -> Program;
 

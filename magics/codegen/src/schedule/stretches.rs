@@ -4,11 +4,11 @@
 use std::sync::Arc;
 
 use itertools::Itertools;
-use syclab_lang::ir::{DType, Expr, Label, Loop, Program, Statement};
+use syclab_lang::ir::{DType, Expr, Loop, Program, Statement};
 
 use super::{Planner, Repeat, Task, Way, work};
 use crate::Limits;
-use crate::ids::{FIRST_STRETCH, Ids};
+use crate::ids::{Ids, Labels};
 
 /// The array statements that a stretch must have.
 const FEWEST: usize = 3;
@@ -33,7 +33,7 @@ pub fn tasks_in_stretches(program: &Program, limits: &Limits) -> Vec<Task> {
             continue;
         }
         let source = Loop {
-            label: Label(FIRST_STRETCH.0 + number as u32),
+            label: Labels::Stretches.label(number),
             counter: Ids::Stretches.var(0, DType::I64),
             turns: Some(Expr::int(1)),
             independent: false,
@@ -50,6 +50,6 @@ pub fn tasks_in_stretches(program: &Program, limits: &Limits) -> Vec<Task> {
 
 impl Repeat {
     pub fn is_stretch(&self) -> bool {
-        self.source.label.0 >= FIRST_STRETCH.0
+        Labels::Stretches.has(self.source.label)
     }
 }

@@ -18,6 +18,7 @@ use syclab_lang::ir::{Buffer, DType, EventId, Expr, Label, Loop, Statement, Var}
 pub use arrays::{Arrays, InOrder, Scope};
 
 use crate::cpp::{bare, type_name};
+use crate::ids::Labels;
 use crate::passes::{Liveness, Place, Places, has_load};
 use crate::resident::Rehearsal;
 use crate::schedule::work;
@@ -126,7 +127,12 @@ pub fn sliced(repeat: &Loop, live: &Places, arrays: &mut dyn Arrays, limits: &Li
         scope.writer.line(format!("{state}[{place}] = {word};"));
     }
     scope.writer.close();
-    let routine = scope.writer.finish("loop", arrays.range(), "the whole loop".into(), vec![repeat.line]);
+    let is_wave = |statement: &Statement| matches!(statement, Statement::Loop(it) if Labels::Unbroken.has(it.label));
+    let summary = match repeat.body.iter().any(|statement| statement.any(&is_wave)) {
+        true => "the whole loop, with bands of rows swept as wavefronts",
+        false => "the whole loop",
+    };
+    let routine = scope.writer.finish("loop", arrays.range(), summary.into(), vec![repeat.line]);
     Ok(Sliced { routine, vars, swapped, endings, reports, side_by_side: false, rehearsal: Vec::new() })
 }
 
@@ -267,6 +273,7 @@ impl<'a> Emitter<'a> {
 
     fn inner_loop(&mut self, repeat: &Loop) {
         let turns = repeat.turns.as_ref().map(|turns| match turns.as_int() {
+            Some(count) if Labels::Unbroken.has(repeat.label) => count.to_string(),
             Some(count) => self.scope.writer.size("turns", count),
             None => {
                 let text = self.scalar(turns);
@@ -277,6 +284,9 @@ impl<'a> Emitter<'a> {
         let test = turns.map_or(String::new(), |turns| format!("{counter} < {turns}"));
         self.labelled(repeat.label, &format!("for (int64_t {counter} = 0; {test}; ++{counter})"), |this| {
             this.body(&repeat.body);
+            if Labels::Unbroken.has(repeat.label) {
+                return;
+            }
             // Whether it looks must not depend on the count of turns, which is a parameter.
             let period = ((WORK_BETWEEN_LOOKS / work(&repeat.body).max(1.0)) as u64 + 1).next_power_of_two();
             let (mask, flag) = (this.scope.writer.size("period", period as i64 - 1), this.argument(Argument::StopFlag));

@@ -1,9 +1,12 @@
 //! Assignment to names, tuples and subscripts.
 
+use std::rc::Rc;
+
 use super::Evaluator;
 use super::scope::{Binding, Origin};
 use crate::diagnostic::{Result, error, type_error, value_error};
-use crate::syntax::{Expr, ExprKind, Operator};
+use crate::ir::Usm;
+use crate::syntax::{Expr, ExprKind, Name, Operator};
 use crate::value::Value;
 
 impl Evaluator {
@@ -11,11 +14,30 @@ impl Evaluator {
         let value = match targets {
             [Expr { kind: ExprKind::Subscript(_), .. }] => self.eval_lazily(source)?,
             [Expr { kind: ExprKind::Tuple(parts), .. }] => self.eval_for_parts(parts, source)?,
+            [Expr { kind: ExprKind::Name(name), .. }] => {
+                self.eval(source).and_then(|value| self.in_own_shape(name, value))?
+            }
             _ => self.eval(source)?,
         };
         self.note_relative_offsets(&targets[0], source);
         let value = if targets.len() > 1 { self.detached(value)? } else { value };
         targets.iter().try_for_each(|target| self.bind(target, value.clone(), Origin::Plain))
+    }
+
+    /// A reshaped array as a buffer of its new shape, if nothing but `name` can tell that from a view. The schedules
+    /// follow subscripts only along a buffer's own axes.
+    fn in_own_shape(&mut self, name: &Name, value: Value) -> Result<Value> {
+        let Value::Array(array) = &value else { return Ok(value) };
+        let is_reshaped = *array.shape != *array.buffer().shape && array.fills_buffer() && array.shifts.is_empty();
+        if !is_reshaped || !self.turns.is_empty() || array.buffer().usm != Usm::Device {
+            return Ok(value);
+        }
+        // The name holds one reference to its old value, and this is the other.
+        let is_replaced =
+            |old: Value| matches!(&old, Value::Array(it) if it.shares(array) && Rc::strong_count(it) == 2);
+        let views = 1 + usize::from(self.binding(name).slot().value.is_some_and(is_replaced));
+        let is_alone = Rc::strong_count(array) == 1 && Rc::strong_count(&array.storage) == views;
+        if is_alone && !array.storage.memo.borrow().is_some() { Ok(self.copy(array)?.into()) } else { Ok(value) }
     }
 
     /// The value for a tuple of targets. In `x[mask], y[mask] = ...`, its items need not be gathered.
