@@ -149,9 +149,12 @@ class Statements(Expressions):
         name, _ = self.any_array()
         return f"{self.fresh('v')} = {self.random.choice([name, self.region(), self.region(), f'{name}.T'])}"
 
+    def like(self, name: str) -> list[str]:
+        model = self.arrays()[name]
+        return [other for other, it in self.arrays().items() if (it.shape, it.dtype) == (model.shape, model.dtype)]
+
     def alike(self) -> list[str]:
-        _, model = self.any_array()
-        names = [name for name, it in self.arrays().items() if (it.shape, it.dtype) == (model.shape, model.dtype)]
+        names = self.like(self.any_array()[0])
         return self.random.sample(names, min(len(names), self.random.randint(2, 3)))
 
     def swap(self) -> str:
@@ -272,7 +275,7 @@ class Statements(Expressions):
         return text
 
     def sweep(self) -> str:
-        """Repeated sweeps in place, in which each point reads others that the same sweep writes."""
+        """Repeated sweeps over a grid, often in place or by colours, with scalars that pass from point to point."""
         name, array = self.any_array()
         if array.ndim not in (2, 3) or array.dtype.kind != "f":
             raise Unfair("nothing to sweep")
@@ -287,22 +290,34 @@ class Statements(Expressions):
         def near() -> str:
             return f"{name}[{', '.join(map(subscript, extents))}]"
 
-        own, change, total, count, last = f"{name}[{', '.join(extents)}]", *(self.fresh("s") for _ in range(4))
-        lines = [f"if {near()} > {near()}:\n    continue"] if self.chance(0.3) else []
+        target = self.random.choice([name, *self.like(name)])
+        own, change, total, count, last = f"{target}[{', '.join(extents)}]", *(self.fresh("s") for _ in range(4))
+        skips = {f"{near()} > {near()}": 3, f"({' + '.join(extents)}) % 2": 2, "i % 2 == 0": 1}
+        lines = [f"if {self.pick(skips)}:\n    continue"] if self.chance(0.4) else []
         lines += [f"{change} = 0.4 * {near()} + 0.3 * {near()} - 0.6 * {own}", f"{own} += {change}"]
         extras = [
             f"{total} = 0.5 * {total} + {change}",
-            f"if abs({change}) > {total}:\n    {total} = abs({change})\n    {count} += j",
-            f"if {change} > 0:\n    {last} = {near()}",
+            f"{total} = {self.random.choice(['min', 'max'])}({total}, {change})",
+            f"if abs({change}) > {total}:\n    {total} = abs({change})\n    {count} {self.pick({'+= j': 1, '= 1': 1})}",
+            f"if {change} > 0:\n    {self.pick({f'{last} = {near()}': 1, f'{count} += i': 2, f'{count} = 7': 1})}",
             f"{near()} *= 0.9",
             f"if {count} % 2:\n    {own} *= 0.5",
         ]
         text = "\n".join(lines + self.random.sample(extras, self.random.randint(0, 2)))
         for counter, extent in reversed(extents.items()):
-            turns = range(margins[counter], extent - margins[counter])[:: self.pick({1: 6, -1: 2, 2: 1})]
+            low, high = margins[counter], extent - margins[counter]
+            turns = str(range(low, high)[:: self.pick({1: 6, -1: 2, 2: 1})])
+            if counter != "i" and self.chance(0.2):
+                turns = f"range({low} + (i + {self.random.randint(0, 1)}) % 2, {high}, 2)"
             text = f"for {counter} in {turns}:\n{indented([text])}"
-        start = f"{total} = {last} = {change} = np.{array.dtype.name}(0)\n{count} = 0"
-        return f"{start}\nfor {self.fresh('t')} in range(3):\n{indented([text])}"
+        scalars, zero = f"{total}, {last}, {count}", self.random.choice(["0.0", f"np.{array.dtype.name}(0)"])
+        start, head = f"{scalars} = {zero}, {zero}, 0", f"for {self.fresh('t')} in range(5):"
+        if self.chance(0.3):
+            return f"{start}\n{change} = {zero}\n{head}\n{indented([text])}"
+        function = self.fresh("f")
+        return (
+            f"def {function}():\n{indented([start, text, f'return {scalars}'])}\n{head}\n    {scalars} = {function}()"
+        )
 
     def function(self) -> str:
         """Defines a function that changes its arguments, and calls it with arrays that may be one and the same."""

@@ -24,6 +24,8 @@ struct Subscript {
     terms: FxHashMap<Expr, i128>,
     /// Bounds, both included, on what the constants and the inner counters and indices add.
     rest: (i128, i128),
+    /// The rest is its lower bound and a multiple of this.
+    grain: i128,
 }
 
 struct Touch {
@@ -37,6 +39,20 @@ pub fn constant_turns(repeat: &Loop) -> Option<i64> {
 }
 
 pub fn is_independent(repeat: &Loop) -> bool {
+    are_elements_apart(repeat) && carried_vars(&repeat.body).is_empty()
+}
+
+/// The variables that a turn with this body may take from the turn before.
+pub fn carried_vars(body: &[Statement]) -> Vec<Var> {
+    let (written, read_first) = (body.iter().flat_map(writes).collect(), Liveness::uninterrupted(body, Places::new()));
+    read_first
+        .intersection(&written)
+        .filter_map(|it| if let Place::Var(var) = it { Some(*var) } else { None })
+        .collect()
+}
+
+/// Whether the loop runs all its turns, and none touches an element that another writes.
+pub fn are_elements_apart(repeat: &Loop) -> bool {
     let (mut labels, mut counters, mut is_plain) = (FxHashSet::default(), FxHashMap::default(), repeat.turns.is_some());
     visit(repeat, &mut |statement| match statement {
         Statement::Assign(assign) => is_plain &= assign.groups.is_none(),
@@ -44,7 +60,8 @@ pub fn is_independent(repeat: &Loop) -> bool {
         Statement::Block(label, _) => labels.extend([*label]),
         Statement::Loop(inner) => {
             labels.insert(inner.label);
-            counters.insert(inner.counter, constant_turns(inner).map_or(MANY, i128::from));
+            let most = counters.entry(inner.counter).or_default();
+            *most = constant_turns(inner).map_or(MANY, i128::from).max(*most);
         }
         Statement::Leave(label) => is_plain &= labels.contains(label),
         _ => is_plain = false,
@@ -53,11 +70,6 @@ pub fn is_independent(repeat: &Loop) -> bool {
         return false;
     }
     let written: Places = repeat.body.iter().flat_map(writes).collect();
-    let read_first = Liveness::uninterrupted(&repeat.body, Places::new());
-    if read_first.intersection(&written).any(|place| matches!(place, Place::Var(_))) {
-        return false;
-    }
-
     let splitter = Splitter { counter: repeat.counter, counters, written };
     let mut touches: BTreeMap<BufferId, Vec<Touch>> = BTreeMap::new();
     visit(repeat, &mut |statement| {
@@ -99,6 +111,10 @@ impl Subscript {
     /// Whether this in one turn and `other` in another are never equal. They have the same terms.
     fn differs(&self, other: &Self, turns: i128) -> bool {
         let (low, high) = (other.rest.0 - self.rest.1, other.rest.1 - self.rest.0);
+        let grain = [self.step, other.step, other.grain].into_iter().fold(self.grain, gcd);
+        if grain > 1 && (self.rest.0 - other.rest.0) % grain != 0 {
+            return true;
+        }
         if self.step != other.step || self.step == 0 {
             let (own, others) = (self.step * (turns - 1), other.step * (turns - 1));
             return own.max(0) - others.min(0) < low || own.min(0) - others.max(0) > high;
@@ -115,11 +131,16 @@ impl Subscript {
         let scaled = |value: i128| value.checked_mul(factor).filter(|product| product.abs() < 1 << 62);
         let (a, b) = (scaled(other.rest.0)?, scaled(other.rest.1)?);
         (self.step, self.rest) = (self.step + scaled(other.step)?, (self.rest.0 + a.min(b), self.rest.1 + a.max(b)));
+        self.grain = gcd(self.grain, scaled(other.grain)?);
         for (term, times) in other.terms {
             *self.terms.entry(term).or_default() += scaled(times)?;
         }
         Some(self)
     }
+}
+
+fn gcd(a: i128, b: i128) -> i128 {
+    if b == 0 { a.abs() } else { gcd(b, a % b) }
 }
 
 struct Splitter {
@@ -131,7 +152,7 @@ struct Splitter {
 
 impl Splitter {
     fn split(&self, expr: &Expr, extents: &[usize]) -> Option<Subscript> {
-        let between = |low, high| Subscript { rest: (low, high), ..Subscript::default() };
+        let between = |low, high| Subscript { rest: (low, high), grain: (low != high).into(), ..Subscript::default() };
         let split = |part: &Expr| self.split(part, extents);
         if let Some(affine) = expr.affine() {
             let mut indices = affine.scales.iter().zip(extents);

@@ -5,6 +5,7 @@
 use syclab_lang::ir::{Access, Assign, DType, Expr, Statement};
 
 use super::Sweep;
+use crate::passes::dependence::carried_vars;
 use crate::passes::effects::{Place, Places, expressions_mut, loads, own_loads, reads, writes};
 use crate::passes::liveness::Liveness;
 
@@ -22,7 +23,7 @@ pub struct Split {
 pub fn split(sweep: &Sweep, live: &Places, slot: &mut dyn FnMut(DType) -> Access) -> Option<Split> {
     let is_var = |place: &Place| matches!(place, Place::Var(_));
     let set_in = |body: &[Statement]| body.iter().flat_map(writes).filter(is_var).collect::<Places>();
-    let passed_on = |body: &[Statement]| &Liveness::uninterrupted(body, Places::new()) & &set_in(body);
+    let passed_on = |body: &[Statement]| carried_vars(body).into_iter().map(Place::Var).collect::<Places>();
     let (row, point) = (&sweep.rows.body, &sweep.columns.body);
     let set = set_in(point);
     let mut carried = &(&passed_on(row) | &passed_on(point)) | &(&set_in(sweep.before) & &set);
