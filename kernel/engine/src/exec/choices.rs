@@ -13,6 +13,8 @@ use super::routines::Routines;
 const MOST_KNOWN: usize = 32;
 /// In this many turns, those that blocking leaves over are under a hundredth.
 const LONG_LOOP: f64 = 4096.0;
+/// A routine for left-over turns must save its time to compile in this many runs, or wait until there have been so many.
+const RUNS_TO_REPAY: u64 = 10;
 
 pub struct Choices {
     /// Outer loops come first.
@@ -86,6 +88,25 @@ impl Search<'_> {
     }
 }
 
+/// About how long a CPU's driver takes.
+fn seconds_to_compile(set: &[&Routine]) -> f64 {
+    0.1 + 20e-6 * set.iter().map(|routine| routine.code.text.len()).sum::<usize>() as f64
+}
+
+impl Chosen {
+    /// Whether a set for left-over turns is worth compiling.
+    fn repays(&self, rank: usize, set: &[&Routine], runs: u64) -> bool {
+        let share = match &self.choice.faster {
+            Some(Faster::Fused(strides)) if !self.repeat.leaves() => {
+                strides[rank].turns as f64 / schedule::expected_turns(&self.repeat.source)
+            }
+            _ => 1.0,
+        };
+        let saved = self.seconds * share * RUNS_TO_REPAY as f64;
+        runs >= RUNS_TO_REPAY || (self.wants_rest || runs > 0) && saved > seconds_to_compile(set)
+    }
+}
+
 impl Choices {
     pub fn find(tasks: &[Task], kept: &BTreeSet<BufferId>, limits: &Limits, known: &mut Known) -> Self {
         let mut search = Search { loops: Vec::new(), known, kept, limits };
@@ -100,40 +121,35 @@ impl Choices {
     }
 
     pub fn routines(&self) -> Vec<&Routine> {
-        self.sets(true).concat()
+        self.sets(u64::MAX).concat()
     }
 
     /// The sets of routines. Each loop's best comes before any that are for left-over turns, and inner loops, where
-    /// most of the time goes, come before those around them. The left-over turns of a loop that is long or runs only once
-    /// do not repay compiling, so their sets come only with `all`.
-    fn sets(&self, all: bool) -> Vec<Vec<&Routine>> {
+    /// most of the time goes, come before those around them. `runs` is how often the program has run before.
+    fn sets(&self, runs: u64) -> Vec<Vec<&Routine>> {
         let mut sets = Vec::new();
-        for Chosen { choice, seconds, wants_rest, .. } in self.loops.iter().rev() {
-            let own = choice.faster.iter().flat_map(Faster::routine_sets).take(if all || *wants_rest {
-                usize::MAX
-            } else {
-                1
-            });
-            sets.extend(own.enumerate().map(|(rank, set)| (rank, *seconds, set)));
+        for chosen in self.loops.iter().rev() {
+            let own = chosen.choice.faster.iter().flat_map(Faster::routine_sets).enumerate();
+            let wanted = own.filter(|(rank, set)| *rank == 0 || chosen.repays(*rank, set, runs));
+            sets.extend(wanted.map(|(rank, set)| (rank, chosen.seconds, set)));
         }
         let most = sets.iter().map(|&(_, seconds, _)| seconds).fold(0.0, f64::max);
         sets.sort_by_key(|&(rank, seconds, _)| (seconds < most / 10.0, rank > 0));
         sets.into_iter().map(|(.., set)| set).collect()
     }
 
-    /// About how long a CPU's driver takes over the set that gains most.
+    /// Of the set that gains most.
     pub fn seconds_to_compile(&self) -> f64 {
-        let bytes = |set: &Vec<&Routine>| set.iter().map(|routine| routine.code.text.len()).sum::<usize>();
-        0.1 + 20e-6 * self.sets(false).first().map_or(0, bytes) as f64
+        seconds_to_compile(self.sets(0).first().map_or(&[], Vec::as_slice))
     }
 
     /// Starts the next compilations that there is room for. Tells whether any is left to do.
-    pub fn advance(&self, routines: &mut Routines, all: bool) -> bool {
+    pub fn advance(&self, routines: &mut Routines, runs: u64) -> bool {
         routines.collect();
         if routines.is_busy() {
             return true;
         }
-        let mut sets = self.sets(all);
+        let mut sets = self.sets(runs);
         sets.retain(|set| !set.iter().any(|routine| routines.has_failed(routine)));
         sets.iter().filter(|set| routines.is_busy() || routines.start(set)).count() > 0
     }

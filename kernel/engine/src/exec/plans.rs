@@ -174,9 +174,9 @@ impl Planned {
         self.limits.is_gpu || self.limits.compute_units >= 8
     }
 
-    /// Whether even the routines for a loop's left-over turns are worth compiling.
-    pub fn wants_all_routines(&self) -> bool {
-        self.is_compiling_free() || self.runs.get() > 0
+    /// The earlier runs, which justify compiling for left-over turns. Where compiling is free, any number.
+    pub fn runs_to_go_by(&self) -> u64 {
+        if self.is_compiling_free() { u64::MAX } else { self.runs.get() }
     }
 
     /// Counts a run that took this long.

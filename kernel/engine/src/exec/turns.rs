@@ -133,8 +133,8 @@ impl Walk<'_> {
         }
         if self.awaits_routines && now >= self.next_look {
             self.compiling = self.compiling.or_else(|| self.planned.consider(self.seconds_left()));
-            let all = self.planned.wants_all_routines();
-            self.awaits_routines = self.compiling.is_none_or(|choices| choices.advance(self.routines, all));
+            let runs = self.planned.runs_to_go_by();
+            self.awaits_routines = self.compiling.is_none_or(|choices| choices.advance(self.routines, runs));
             self.next_look = now + LOOK_AROUND;
         }
         if position.is_outermost && now >= self.next_report {

@@ -87,7 +87,7 @@ impl<'a> Walk<'a> {
         let Executor { memory, routines, interrupt, .. } = executor;
         let compiling = planned.consider(planned.guessed_seconds());
         Self {
-            awaits_routines: compiling.is_none_or(|choices| choices.advance(routines, planned.wants_all_routines())),
+            awaits_routines: compiling.is_none_or(|choices| choices.advance(routines, planned.runs_to_go_by())),
             compiling,
             share_done: 0.0,
             line: 1,

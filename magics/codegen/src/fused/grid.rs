@@ -44,6 +44,7 @@ struct Stride {
 }
 
 /// The points that a statement covers.
+#[derive(Clone, Copy)]
 pub struct Placement([Stride; AXES]);
 
 /// How far a read is from the statement's point along one axis, and how far at the few indices where that differs.
@@ -177,6 +178,15 @@ impl Placement {
 
     pub fn is_dense(&self) -> bool {
         self.0.iter().all(|stride| stride.step.abs() == 1)
+    }
+
+    /// Whether its points, moved by an offset, stay on the grid and all fall between those of another.
+    pub fn misses(&self, offset: Point, other: &Self, extents: Point) -> bool {
+        let is_between = |axis: usize| {
+            let (own, other) = (self.0[axis], other.0[axis]);
+            own.step % other.step == 0 && (own.start + offset[axis] - other.start) % other.step != 0
+        };
+        Region::whole(extents).covers(&self.region().moved(offset)) && (0..AXES).any(is_between)
     }
 
     /// The same, moved to begin at the first slice, if this index counts slices upwards from near it.

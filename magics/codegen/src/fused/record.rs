@@ -41,6 +41,8 @@ pub struct Plane {
     pub latest: StageId,
     /// The hull of all that is written.
     pub written: Region,
+    /// Each write, with the stage that it replaced.
+    writes: Vec<(Placement, StageId)>,
 }
 
 pub struct Recorder {
@@ -70,6 +72,26 @@ impl Memory {
     /// Whether planes that are named differently are surely different.
     fn planes_are_distinct(&self) -> bool {
         self.planes.iter().map(|plane| plane.field.access.map(|at| linear(at).0)).all_equal()
+    }
+}
+
+impl Plane {
+    /// The value with its taps taken back past the writes that none of them sees. The strided statements of one colour
+    /// of a red-black sweep then have one formula, and become one stage.
+    fn past_other_points(&self, mut value: Expr, place: &Placement, extents: Point) -> Expr {
+        let mut stage = self.latest;
+        for (written, earlier) in self.writes.iter().rev() {
+            let taps = Tap::all(&value).into_iter().filter(|tap| tap.stage == stage).collect_vec();
+            if taps.is_empty() || !taps.iter().all(|tap| place.misses(tap.offset, written, extents)) {
+                break;
+            }
+            value = value.rewrite(&mut |node| {
+                let tap = Tap::only(node).filter(|tap| tap.stage == stage)?;
+                Some(Tap { stage: *earlier, ..tap }.expr(node.dtype()))
+            });
+            stage = *earlier;
+        }
+        value
     }
 }
 
@@ -194,7 +216,12 @@ impl Recorder {
         let first = self.draft.add(field.access.buffer.dtype, Version::Field(field.clone()));
         let memory = self.memory(&field.access.buffer);
         let place = known.unwrap_or_else(|| {
-            memory.planes.push(Plane { field: field.clone(), latest: first, written: Region::EMPTY });
+            memory.planes.push(Plane {
+                field: field.clone(),
+                latest: first,
+                written: Region::EMPTY,
+                writes: Vec::new(),
+            });
             memory.planes.len() - 1
         });
         let clashes = !memory.elements.is_empty() || memory.is_written() && !memory.planes_are_distinct();
@@ -241,13 +268,14 @@ impl Recorder {
             let (target, value) = (self.renamed(&target), self.renamed(&value));
             let Node::Load(target) = &*target else { return Err(OFF_GRID) };
             match self.grid.field(target).and_then(|(field, at)| Some((field, Placement::of(&at, &extents)?))) {
-                Some((field, place)) => updates.push((self.update(&field, &place, &value)?, field, place.region())),
+                Some((field, place)) => updates.push((self.update(&field, &place, &value)?, field, place)),
                 None => self.store_elements(target, &extents, &value)?,
             }
         }
-        for (stage, field, region) in updates {
+        for (stage, field, place) in updates {
             let plane = self.plane(&field)?;
-            (plane.latest, plane.written) = (stage, plane.written.hull(&region));
+            plane.writes.push((place, plane.latest));
+            (plane.latest, plane.written) = (stage, plane.written.hull(&place.region()));
             self.plane(&field)?;
         }
         Ok(())
@@ -255,7 +283,8 @@ impl Recorder {
 
     /// The stage that holds `value` where the statement covers the field, and the field's old value elsewhere.
     fn update(&mut self, field: &Field, place: &Placement, value: &Expr) -> Result<StageId, Reason> {
-        let new = self.on_grid(value, place)?;
+        let (new, extents) = (self.on_grid(value, place)?, self.grid.extents);
+        let new = self.plane(field)?.past_other_points(new, place, extents);
         let old = Tap { stage: self.plane(field)?.latest, offset: [0; AXES] }.expr(value.dtype());
         let value = narrow(&place.test(self.grid.extents).select(&new, &old), &field.region);
         Ok(self.draft.add(value.dtype(), Version::Formula(value)))

@@ -32,6 +32,8 @@ const PAGE_BYTES: i64 = 4096;
 const MOST_RING_BYTES: i64 = 3 << 20;
 /// Several rows at once share loads, but only while all fit in registers.
 const LARGEST_JAMMED: f64 = 30.0;
+/// With 16 registers, in 3D.
+const MOST_JAMMED_READS: usize = 20;
 
 pub struct Tiling {
     pub tile: Point,
@@ -98,7 +100,16 @@ pub fn choose(fusion: &Fusion, groups: &[Group], limits: &Limits) -> Option<Tili
             _ => 4,
         };
         // The widest vectors come with twice as many registers.
-        let count = count.min(if limits.vector_bytes >= 64 { 4 } else { 2 });
+        let count = count.min(match limits.vector_bytes {
+            64.. => 4,
+            _ if !limits.tiny_tiles
+                && extents[MIDDLE] > 1
+                && group.taps.len() + loads(group).len() > MOST_JAMMED_READS =>
+            {
+                1
+            }
+            _ => 2,
+        });
         Jam { slices: count.min(block), rows: if extents[MIDDLE] > 1 { (count / block).max(1) } else { 1 } }
     });
     let jams = jams.collect_vec();
