@@ -17,6 +17,7 @@ pub use faster::{Choice, Faster, Stride, choose};
 pub use stretches::tasks_in_stretches;
 pub use traffic::{Traffic, traffic};
 
+use crate::ids::Labels;
 use crate::passes::{self, Liveness, Place, Places};
 use crate::plain::{self, Command};
 use crate::serial::{self, InOrder, Sliced};
@@ -310,6 +311,11 @@ impl<'a> Planner<'a> {
 }
 
 impl Repeat {
+    /// Whether each turn is several of a sweep's rows.
+    pub fn is_over_bands(&self) -> bool {
+        Labels::Bands.has(self.source.label)
+    }
+
     /// The tasks of an early turn and of a full one, where the executor drives the loop.
     pub fn bodies(&self) -> impl Iterator<Item = &[Task]> {
         let ways = self.early.iter().map(|early| &early.way).chain([&self.way]);

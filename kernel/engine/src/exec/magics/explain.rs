@@ -116,7 +116,8 @@ impl Outline<'_> {
                 None => self.tasks(plain),
             };
         }
-        let head = format!("line {}: loop, {}", repeat.source.line, count(on_plain + on_faster, "turn", "turns"));
+        let (one, many) = if repeat.is_over_bands() { ("band of rows", "bands of rows") } else { ("turn", "turns") };
+        let head = format!("line {}: loop, {}", repeat.source.line, count(on_plain + on_faster, one, many));
         let (how, body) = match (faster.filter(|_| on_faster > 0), &repeat.way) {
             (Some(Faster::Resident(sliced)), _) => ("resident: 0 launches a turn".into(), Err(sliced)),
             (_, Way::Sliced(sliced)) => ("one routine: 0 launches a turn".into(), Err(sliced)),
