@@ -137,7 +137,7 @@ mod tests {
             let kept = reel.into_frames();
             assert_eq!((kept[0], kept[kept.len() - 1]), (0, count - 1));
             assert!((count.min(20)..=42).contains(&(kept.len() as u64)), "{kept:?}");
-            assert!(kept[..kept.len() - 1].windows(2).all(|pair| pair[1] - pair[0] == kept[1]), "{kept:?}");
+            assert!(kept[..kept.len() - 1].array_windows().all(|[a, b]| b - a == kept[1]), "{kept:?}");
         }
     }
 }

@@ -182,7 +182,7 @@ impl Ruler {
 }
 
 fn midpoints(positions: &[f64]) -> impl Iterator<Item = f64> {
-    positions.windows(2).map(|pair| pair[0] / 2.0 + pair[1] / 2.0)
+    positions.array_windows().map(|[a, b]| a / 2.0 + b / 2.0)
 }
 
 /// How many of `marks` come no later than `position`, in their own direction.

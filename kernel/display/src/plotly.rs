@@ -131,7 +131,7 @@ fn heatmap(field: &Field, bar: Value) -> Option<Vec<Value>> {
         (0..=16).map(|step| f64::from(step) / 16.0).map(|share| stop(share, share)).collect()
     } else {
         let edges: Vec<_> = shading.bands.iter().map(|&edge| shading.scale.share(edge)).collect();
-        edges.windows(2).flat_map(|band| [band[0], band[1]].map(|edge| stop(edge, (band[0] + band[1]) / 2.0))).collect()
+        edges.array_windows().flat_map(|&[low, high]| [low, high].map(|edge| stop(edge, (low + high) / 2.0))).collect()
     };
     let shape = json!({ "shape": format!("{},{}", field.values.nrows(), field.values.ncols()) });
     let values = field.values.iter().map(|&value| if value.is_finite() { value } else { f64::NAN });

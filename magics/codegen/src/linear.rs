@@ -129,8 +129,7 @@ pub fn merge_axes(exprs: &[Expr], extents: &[usize], axes: &[usize]) -> Option<V
     };
     let flat = exprs.iter().map(flatten).collect_vec();
     let in_step = |affine: &Affine| {
-        axes.windows(2)
-            .all(|pair| affine.scales[pair[0]] == affine.scales[pair[1]].wrapping_mul(extents[pair[1]] as i64))
+        axes.array_windows().all(|&[a, b]| affine.scales[a] == affine.scales[b].wrapping_mul(extents[b] as i64))
     };
     let merges = !flat.iter().any(|expr| expr.any(|node| node.affine().is_some_and(|affine| !in_step(&affine))));
     let outer = &axes[..axes.len().saturating_sub(1)];

@@ -17,7 +17,7 @@ fn shares(series: &Series, scales: [Scale; 2], point: [f64; 2]) -> [f64; 2] {
 pub(crate) fn segments(series: &Series, scales: [Scale; 2], columns: f64) -> Vec<[[f64; 2]; 2]> {
     let outline = series.outline(|x| shares(series, scales, [x, 0.0])[0] * columns);
     let placed: Vec<_> = outline.into_iter().map(|point| shares(series, scales, point)).collect();
-    placed.windows(2).filter_map(|pair| clip(pair[0], pair[1])).collect()
+    placed.array_windows().filter_map(|&[from, to]| clip(from, to)).collect()
 }
 
 /// The points that lie inside the axes, as shares of them.

@@ -58,8 +58,8 @@ impl KernelOptions {
         }
         let mut declared = options.declared_names();
         declared.sort_unstable();
-        match declared.windows(2).find(|pair| pair[0] == pair[1]) {
-            Some(pair) => Err(value_error(format!("`{}` is declared twice", pair[0]))),
+        match declared.array_windows().find(|[a, b]| a == b) {
+            Some([name, _]) => Err(value_error(format!("`{name}` is declared twice"))),
             None => Ok(options),
         }
     }

@@ -160,9 +160,7 @@ impl<'a> Planner<'a> {
             let followers = &next.iter().map(Vec::as_slice).collect_vec();
             let run = Run { followers, ..Run::new(statements, &lives[length]) };
             length = match fuse(run) {
-                Ok(fusion) => match self
-                    .best_layout(run, |laid| self.once(laid, Some(&fusion).filter(|_| !laid.is_flat)))
-                {
+                Ok(fusion) => match self.best_layout(run, |laid| self.once(laid, (!laid.is_flat).then_some(&fusion))) {
                     Some((cost, _, fusion)) => return self.gains(cost, statements).then_some((length, cost, fusion)),
                     None => length * 2 / 3,
                 },

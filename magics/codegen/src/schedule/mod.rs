@@ -248,8 +248,7 @@ impl<'a> Planner<'a> {
     fn reduce(&self, reduce: &Reduce, work: f64) -> Vec<Task> {
         let mut held = Vec::new();
         let stages = reduce::stages(reduce, &mut |dtype, shape| {
-            held.push(temporary(held.len(), dtype, shape, Usm::Device));
-            held[held.len() - 1].clone()
+            held.push_mut(temporary(held.len(), dtype, shape, Usm::Device)).clone()
         });
         let commands = stages.iter().map(|stage| Command::Launch(reduce::launch(stage, self.limits))).collect();
         let mut tasks = vec![Task::Commands { commands, line: reduce.line, work }];

@@ -229,8 +229,7 @@ impl Evaluator {
         let stop = self.run_recorded()?;
         let exit = usize::try_from(self.integer(&taken)? - 1).ok().map(|exit| &trace.arrivals[exit]);
         let whole_turns = matches!(stop, None | Some(Ok(Stop::Interrupted { turns: 1.. })));
-        let end =
-            Some(&trace.arrivals[exits]).filter(|_| whole_turns && completed.known().is_some_and(Scalar::is_true));
+        let end = (whole_turns && completed.known().is_some_and(Scalar::is_true)).then(|| &trace.arrivals[exits]);
         for (name, home) in carried.iter().zip(homes) {
             let origin =
                 end.and_then(|end| end.slot(&name.binding)).map_or(name.binding.slot().origin, |slot| slot.origin);

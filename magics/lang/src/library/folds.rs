@@ -212,7 +212,7 @@ fn extreme(ev: &mut Evaluator, mut args: Args, beats: Operator) -> Result<Value>
             let ranges = [&item, &best].map(|number| range_of(number).unwrap_or((i64::MIN, i64::MAX)));
             let range = (bound(ranges[0].0, ranges[1].0), bound(ranges[0].1, ranges[1].1));
             best = ev.either(wins, item, best)?;
-            best = ev.refine(best, |register| register.range = Some(range).filter(|_| register.ty.dtype == DType::I64));
+            best = ev.refine(best, |register| register.range = (register.ty.dtype == DType::I64).then_some(range));
             best_key = best.clone();
         } else if ev.truth(&wins).map_err(|halt| {
             halt.hint("for each cell, use `np.maximum` or `np.minimum`; for a whole array, `a.max()`")

@@ -219,7 +219,7 @@ impl Sweep<'_> {
             (None, value) => value,
         };
         let buffer = &store.to.access().buffer;
-        let pointer = self.fusion.target(&mut self.writer, buffer);
+        let pointer = self.fusion.target(self.writer, buffer);
         let target = match &store.to {
             Destination::Field(field) => self.element(&pointer, field, length, at),
             Destination::Elements(access) => {

@@ -117,7 +117,7 @@ impl Layout {
         if !self.buffers.contains(&access.buffer) {
             return Some(access.clone());
         }
-        let (mut sides, mut at) = (0, Some(access.at.clone()).filter(|_| !access.is_flat())?);
+        let (mut sides, mut at) = (0, (!access.is_flat()).then(|| access.at.clone())?);
         for &axis in &self.axes {
             let Affine { scales, offset } =
                 at[axis].affine().filter(|at| at.scales.iter().all(|scale| scale % 2 == 0))?;
