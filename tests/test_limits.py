@@ -14,6 +14,7 @@ MANY = 100_000
 PAST_A_LIMIT = [
     ("x = [" + "1, " * 400_000 + "]", "at most 1 MB of text"),
     ("(" * MANY + "1" + ")" * MANY + "\n" + "[" * MANY + "]" * MANY, "levels deep"),
+    ("(" * 10 * MANY, "levels deep"),
     ("x = " + "-" * 5 * MANY + "u", "levels deep"),
     ("x = u" + " + u" * MANY, "levels deep"),
     ("x = u" + ".T" * MANY, "levels deep"),

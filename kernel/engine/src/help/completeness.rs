@@ -95,6 +95,13 @@ mod tests {
             assert_eq!(completeness(code), Completeness::Complete, "{code:?}");
         }
         assert_eq!(completeness(&"-(".repeat(LONGEST_TYPED)), Completeness::Complete);
+        for (open, close) in [("-", ""), ("[", "]")] {
+            let levels = (LONGEST_TYPED - 1) / (open.len() + close.len());
+            assert_eq!(
+                completeness(&format!("{}1{}", open.repeat(levels), close.repeat(levels))),
+                Completeness::Complete
+            );
+        }
     }
 
     #[test]

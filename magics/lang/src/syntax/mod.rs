@@ -6,6 +6,8 @@ mod tree;
 
 use std::rc::Rc;
 
+use ruff_python_ast::token::TokenKind;
+use ruff_python_parser::{Mode, lexer};
 use ruff_text_size::{Ranged, TextRange};
 pub use tree::*;
 
@@ -60,6 +62,24 @@ fn span(node: &impl Ranged) -> Span {
     Span { start: node.start().into(), end: node.end().into() }
 }
 
+fn too_deep() -> Halt {
+    error("SyntaxError", format!("this nests more than {} levels deep", limits::NESTING))
+        .hint("split it into several statements")
+}
+
+fn deepest_bracket(text: &str) -> usize {
+    let (mut lexer, mut depth, mut deepest) = (lexer::lex(text, Mode::Module), 0usize, 0);
+    loop {
+        match lexer.next_token() {
+            TokenKind::Lpar | TokenKind::Lsqb | TokenKind::Lbrace => depth += 1,
+            TokenKind::Rpar | TokenKind::Rsqb | TokenKind::Rbrace => depth = depth.saturating_sub(1),
+            TokenKind::EndOfFile => return deepest,
+            _ => {}
+        }
+        deepest = deepest.max(depth);
+    }
+}
+
 impl Lowering<'_> {
     fn over<T>(source: &Rc<Source>, part: Span, lower: impl FnOnce(&mut Lowering, &str) -> Result<T>) -> Result<T> {
         if source.text.len() > limits::CELL_BYTES {
@@ -69,6 +89,10 @@ impl Lowering<'_> {
         // Blanking what comes before the part keeps every offset true.
         let before = source.text[..part.start as usize].bytes().map(|_| '\n');
         let text = before.collect::<String>() + source.slice(part);
+        // The parser takes a kilobyte of stack for each open bracket.
+        if deepest_bracket(source.slice(part)) > limits::NESTING {
+            return Err(too_deep().at(source, Span { end: part.start, ..part }));
+        }
         let mut lowering = Lowering { source, depth: 0, in_loop: false, outer_names: None };
         // Dropping the parser's tree recurses as deeply as the text nests, which is at most once a byte.
         let stack = (1 << 20) + 512 * text.len();
@@ -87,8 +111,7 @@ impl Lowering<'_> {
 
     fn nested<T>(&mut self, node: &impl Ranged, lower: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
         if self.depth == limits::NESTING {
-            let deep = error("SyntaxError", format!("this nests more than {} levels deep", limits::NESTING));
-            return Err(self.place(deep.hint("split it into several statements"), &TextRange::empty(node.start())));
+            return Err(self.place(too_deep(), &TextRange::empty(node.start())));
         }
         self.depth += 1;
         let lowered = limits::deeper(|| lower(self));
