@@ -11,9 +11,18 @@ alpha, u, line = 0.1, np.ones((n, n)), np.ones(7)
 counts, mask = np.zeros((n, n), np.int32), u > 0
 def f(a, b=1): return a";
 
-fn messages(cells: &str) -> String {
+fn session() -> Session {
     syclab_runtime::set_worker_program(env!("CARGO_BIN_EXE_syclab"));
-    let mut session = Session::new(Default::default());
+    Session::new(Default::default())
+}
+
+#[test]
+fn the_attributes_of_the_device_that_the_help_lists_exist() {
+    session().execute("device.name, device.is_gpu;", drop).expect("both are known");
+}
+
+fn messages(cells: &str) -> String {
+    let mut session = session();
     session.execute(SET_UP, drop).expect("the set-up runs");
     let mut message = |cell: &str| match session.execute(&cell.replace('⏎', "\n"), drop) {
         Ok(()) => panic!("`{cell}` was accepted"),

@@ -88,7 +88,8 @@ impl Plans {
     }
 
     fn plan(&mut self, program: Program, schedule: Schedule, limits: Limits, has_stretches: bool) -> Planned {
-        let skewed = (schedule != Schedule::Plain && !limits.is_gpu).then(|| passes::skew_sweeps(&program, &limits));
+        let skewed =
+            (schedule != Schedule::Plain && !limits.is_gpu).then(|| passes::skew_sweeps(&program, &limits)).flatten();
         let to_tasks = if has_stretches { schedule::tasks_in_stretches } else { schedule::tasks };
         let tasks = to_tasks(skewed.as_ref().unwrap_or(&program), &limits);
         let loops = tasks.iter().filter(|task| matches!(task, Task::Loop(_)));

@@ -109,12 +109,12 @@ mod tests {
         let mut session = crate::Session::new(Default::default());
         let functions: Vec<String> = session.function_names().iter().map(|name| table::spelling(name)).collect();
         // Types and constants are values, not library functions, so they are looked up by evaluating them. Those of
-        // `device` need one.
+        // `device` need a worker, so `tests/cells` evaluates them.
         let others =
             names().filter(|name| !name.starts_with(['%', '.']) && !functions.iter().any(|known| known == name));
         let unknown = others
-            .filter(|name| !["i", "j", "k"].contains(name) && !name.starts_with("device."))
+            .filter(|name| !["i", "j", "k"].contains(name))
             .filter(|name| session.execute(&format!("{name};"), drop).is_err());
-        assert_eq!(unknown.format(" ").to_string(), "");
+        assert_eq!(unknown.format(" ").to_string(), "device.name device.is_gpu");
     }
 }

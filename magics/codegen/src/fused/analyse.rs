@@ -111,11 +111,11 @@ fn stores(recorder: &mut Recorder, run: Run, spares: &[Buffer]) -> Result<Vec<St
         stores.extend_from_slice(&memory.elements);
         for plane in &memory.planes {
             let is_overwritten =
-                |next: &&[Statement]| overwrites(next, slot, &plane.field, &plane.written, &recorder.grid);
+                |next: &&[Statement]| overwrites(next, slot, &plane.field, &plane.written(), &recorder.grid);
             let region = match spares.contains(&memory.buffer) {
                 true => plane.field.region,
                 false if !run.followers.is_empty() && run.followers.iter().all(is_overwritten) => Region::EMPTY,
-                false => plane.written,
+                false => plane.written(),
             };
             if !region.is_empty() {
                 stores.push(Store {

@@ -143,7 +143,7 @@ fn decide(expr: &Expr, region: &Region) -> Option<Expr> {
         });
     }
     let (least, most) = range(difference(a, b)?, region);
-    let truth = |holds: bool, fails: bool| (holds || fails).then(|| Expr::constant(Scalar::Bool(holds)));
+    let truth = |holds: bool, fails: bool| (holds || fails).then(|| Expr::bool(holds));
     match op {
         BinaryOp::Lt => truth(most < 0, least >= 0),
         BinaryOp::Le => truth(most <= 0, least > 0),
@@ -237,7 +237,7 @@ pub fn test_for(region: &Region, extents: Point) -> Expr {
             ],
         }
     });
-    tests.flatten().reduce(|a, b| a.binary(BinaryOp::And, &b)).unwrap_or_else(|| Expr::constant(Scalar::Bool(true)))
+    tests.flatten().reduce(|a, b| a.binary(BinaryOp::And, &b)).unwrap_or_else(|| Expr::bool(true))
 }
 
 /// The same offset on a torus, made as short as it can be.

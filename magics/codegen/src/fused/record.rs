@@ -39,8 +39,6 @@ pub struct Memory {
 pub struct Plane {
     pub field: Field,
     pub latest: StageId,
-    /// The hull of all that is written.
-    pub written: Region,
     /// Each write, with the stage that it replaced.
     writes: Vec<(Placement, StageId)>,
 }
@@ -66,7 +64,7 @@ pub struct Recorder {
 
 impl Memory {
     fn is_written(&self) -> bool {
-        !self.elements.is_empty() || self.planes.iter().any(|plane| !plane.written.is_empty())
+        !self.elements.is_empty() || self.planes.iter().any(|plane| !plane.writes.is_empty())
     }
 
     /// Whether planes that are named differently are surely different.
@@ -76,6 +74,11 @@ impl Memory {
 }
 
 impl Plane {
+    /// The hull of all that is written.
+    pub fn written(&self) -> Region {
+        self.writes.iter().fold(Region::EMPTY, |hull, (place, _)| hull.hull(&place.region()))
+    }
+
     /// The value with its taps taken back past the writes that none of them sees. The strided statements of one colour
     /// of a red-black sweep then have one formula, and become one stage.
     fn past_other_points(&self, mut value: Expr, place: &Placement, extents: Point) -> Expr {
@@ -216,12 +219,7 @@ impl Recorder {
         let first = self.draft.add(field.access.buffer.dtype, Version::Field(field.clone()));
         let memory = self.memory(&field.access.buffer);
         let place = known.unwrap_or_else(|| {
-            memory.planes.push(Plane {
-                field: field.clone(),
-                latest: first,
-                written: Region::EMPTY,
-                writes: Vec::new(),
-            });
+            memory.planes.push(Plane { field: field.clone(), latest: first, writes: Vec::new() });
             memory.planes.len() - 1
         });
         let clashes = !memory.elements.is_empty() || memory.is_written() && !memory.planes_are_distinct();
@@ -275,7 +273,7 @@ impl Recorder {
         for (stage, field, place) in updates {
             let plane = self.plane(&field)?;
             plane.writes.push((place, plane.latest));
-            (plane.latest, plane.written) = (stage, plane.written.hull(&place.region()));
+            plane.latest = stage;
             self.plane(&field)?;
         }
         Ok(())

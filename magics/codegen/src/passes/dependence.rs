@@ -4,9 +4,9 @@
 use std::collections::BTreeMap;
 
 use rustc_hash::{FxHashMap, FxHashSet};
-use syclab_lang::ir::{Access, BinaryOp, BufferId, Expr, Loop, Node, Statement, Var};
+use syclab_lang::ir::{BinaryOp, BufferId, Expr, Loop, Node, Statement, Var};
 
-use super::effects::{Place, Places, extents, own_loads, reads, writes};
+use super::effects::{Place, Places, extents, own_accesses, reads, vars_set, writes};
 use super::liveness::Liveness;
 
 /// Subscripts are shallow. The limit keeps the search off long integer calculations.
@@ -43,46 +43,45 @@ pub fn is_independent(repeat: &Loop) -> bool {
 }
 
 /// The variables that a turn with this body may take from the turn before.
-pub fn carried_vars(body: &[Statement]) -> Vec<Var> {
-    let (written, read_first) = (body.iter().flat_map(writes).collect(), Liveness::uninterrupted(body, Places::new()));
-    read_first
-        .intersection(&written)
-        .filter_map(|it| if let Place::Var(var) = it { Some(*var) } else { None })
-        .collect()
+pub fn carried_vars(body: &[Statement]) -> Places {
+    &Liveness::uninterrupted(body, Places::new()) & &vars_set(body)
 }
 
-/// Whether the loop runs all its turns, and none touches an element that another writes.
-pub fn are_elements_apart(repeat: &Loop) -> bool {
-    let (mut labels, mut counters, mut is_plain) = (FxHashSet::default(), FxHashMap::default(), repeat.turns.is_some());
+/// Whether the loop runs all its turns, and they do nothing but assign.
+pub fn only_assigns(repeat: &Loop) -> bool {
+    let (mut labels, mut is_plain) = (FxHashSet::default(), repeat.turns.is_some());
     visit(repeat, &mut |statement| match statement {
         Statement::Assign(assign) => is_plain &= assign.groups.is_none(),
         Statement::Set(..) | Statement::If { .. } => {}
-        Statement::Block(label, _) => labels.extend([*label]),
-        Statement::Loop(inner) => {
-            labels.insert(inner.label);
-            let most = counters.entry(inner.counter).or_default();
-            *most = constant_turns(inner).map_or(MANY, i128::from).max(*most);
-        }
+        Statement::Block(label, _) | Statement::Loop(Loop { label, .. }) => labels.extend([*label]),
         Statement::Leave(label) => is_plain &= labels.contains(label),
         _ => is_plain = false,
     });
-    if !is_plain {
+    is_plain
+}
+
+/// Whether the loop only assigns, and no turn touches an element that another writes.
+pub fn are_elements_apart(repeat: &Loop) -> bool {
+    if !only_assigns(repeat) {
         return false;
     }
+    let mut counters = FxHashMap::default();
+    visit(repeat, &mut |statement| {
+        if let Statement::Loop(inner) = statement {
+            let most = counters.entry(inner.counter).or_default();
+            *most = constant_turns(inner).map_or(MANY, i128::from).max(*most);
+        }
+    });
     let written: Places = repeat.body.iter().flat_map(writes).collect();
     let splitter = Splitter { counter: repeat.counter, counters, written };
     let mut touches: BTreeMap<BufferId, Vec<Touch>> = BTreeMap::new();
     visit(repeat, &mut |statement| {
-        let mut add = |access: &Access, is_write: bool| {
+        for (access, is_write) in own_accesses(statement) {
             if splitter.written.contains(&Place::Buffer(access.buffer.id)) {
                 let at = access.at.iter().map(|at| splitter.split(at, extents(statement))).collect();
                 touches.entry(access.buffer.id).or_default().push(Touch { at, is_write });
             }
-        };
-        if let Statement::Assign(assign) = statement {
-            add(&assign.target, true);
         }
-        own_loads(statement).iter().for_each(|access| add(access, false));
     });
     let turns = constant_turns(repeat).map_or(MANY, i128::from);
     touches.values().all(|touches| {

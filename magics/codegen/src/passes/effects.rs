@@ -61,6 +61,11 @@ pub fn writes(statement: &Statement) -> Places {
     places
 }
 
+/// The variables that the statements, or any inside them, may set.
+pub fn vars_set(body: &[Statement]) -> Places {
+    body.iter().flat_map(writes).filter(|place| matches!(place, Place::Var(_))).collect()
+}
+
 /// The loads in an expression, and in their subscripts.
 pub fn loads(expr: &Expr) -> Vec<Access> {
     let mut found = Vec::new();
@@ -77,6 +82,12 @@ pub fn own_loads(statement: &Statement) -> Vec<Access> {
     statement.expressions().into_iter().flat_map(loads).collect()
 }
 
+/// An assignment's target and the statement's own loads, each with whether it is written.
+pub fn own_accesses(statement: &Statement) -> impl Iterator<Item = (Access, bool)> {
+    let target = if let Statement::Assign(assign) = statement { Some((assign.target.clone(), true)) } else { None };
+    target.into_iter().chain(own_loads(statement).into_iter().map(|access| (access, false)))
+}
+
 /// Replaces those of a statement's own loads for which `change` gives another.
 pub fn change_loads(statement: &mut Statement, mut change: impl FnMut(&Access) -> Option<Access>) {
     for expr in expressions_mut(statement) {
@@ -87,6 +98,10 @@ pub fn change_loads(statement: &mut Statement, mut change: impl FnMut(&Access) -
 
 pub fn buffers_among(places: &Places) -> BTreeSet<BufferId> {
     places.iter().filter_map(|place| if let Place::Buffer(id) = place { Some(*id) } else { None }).collect()
+}
+
+pub fn vars_among(places: &Places) -> impl Iterator<Item = Var> {
+    places.iter().filter_map(|place| if let Place::Var(var) = place { Some(*var) } else { None })
 }
 
 pub fn has_load(expr: &Expr) -> bool {

@@ -71,7 +71,7 @@ pub fn early_turns(program: &Program) -> Option<Program> {
         return None;
     }
 
-    let vars = needed.iter().filter_map(|place| if let Place::Var(var) = place { Some(*var) } else { None });
+    let vars = effects::vars_among(&needed);
     let kept_vars = vars.filter(|&var| var != repeat.counter).chain(program.kept_vars.iter().copied()).collect();
     let lighter = apply(MERGING, Program { body: vec![last.clone()], kept_buffers: buffers_among(&needed), kept_vars });
     (!lighter.body.is_empty()).then_some(lighter)

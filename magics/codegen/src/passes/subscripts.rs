@@ -29,7 +29,7 @@ pub fn simplify(expr: &Expr, extents: &[usize]) -> Expr {
 
 fn simplify_node(node: &Expr, extents: &[usize]) -> Option<Expr> {
     let Node::Binary(op, a, b) = &**node else { return None };
-    let truth = |holds| Some(Expr::constant(Scalar::Bool(holds)));
+    let truth = |holds| Some(Expr::bool(holds));
     if let (BinaryOp::And | BinaryOp::Or, DType::Bool) = (op, node.dtype()) {
         let (known, other) = [(a, b), (b, a)].into_iter().find(|(known, _)| matches!(***known, Node::Const(_)))?;
         return Some((if known.scalar()?.is_true() == (*op == BinaryOp::Or) { known } else { other }).clone());

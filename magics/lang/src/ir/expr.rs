@@ -163,6 +163,10 @@ impl Expr {
         Self::constant(Scalar::I64(value))
     }
 
+    pub fn bool(holds: bool) -> Self {
+        Self::constant(Scalar::Bool(holds))
+    }
+
     pub fn var(var: Var) -> Self {
         Self::new(Node::Var(var), var.dtype)
     }

@@ -5,7 +5,7 @@
 use syclab_lang::ir::{BinaryOp, Expr, Loop, Node, Statement, Var};
 
 use crate::passes::dependence::{constant_turns, is_independent};
-use crate::passes::effects::{Place, Places, expressions_mut, reads, writes};
+use crate::passes::effects::{Place, expressions_mut, reads, vars_set};
 use crate::passes::liveness::Liveness;
 
 /// Subscripts are shallow.
@@ -34,9 +34,7 @@ pub fn by_colour(repeat: &Loop) -> Option<Vec<Statement>> {
     };
     // The half with the last turn goes last. It must read no scalar of the other's, and always set those that both set.
     let (early, late) = (half(odd)?, half(1 - odd)?);
-    let is_var = |place: &Place| matches!(place, Place::Var(_));
-    let [set_early, set_late] =
-        [&early, &late].map(|it| it.body.iter().flat_map(writes).filter(is_var).collect::<Places>());
+    let (set_early, set_late) = (vars_set(&early.body), vars_set(&late.body));
     let unsure = &Liveness::uninterrupted(&late.body, &set_early & &set_late) & &set_early;
     // Each turn of this has two turns that follow each other.
     let before = substituted(&early.body, repeat.counter, &counter.with(BinaryOp::Sub, odd));

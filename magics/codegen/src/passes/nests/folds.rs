@@ -2,7 +2,7 @@
 //! minimum, a sum of integers, and a flag. A sum of floats is not one of them, since each addition rounds.
 
 use itertools::Itertools;
-use syclab_lang::ir::{BinaryOp, DType, Expr, Node, ReduceOp, Scalar, UnaryOp};
+use syclab_lang::ir::{BinaryOp, DType, Expr, Node, ReduceOp, UnaryOp};
 
 /// Branches are compared by trying every outcome of their tests.
 const MOST_TESTS: usize = 8;
@@ -69,7 +69,7 @@ impl Carried {
         let mut others = Vec::new();
         let when = map_choices(&self.end, &mut |choice| {
             others.extend((*choice != self.start).then(|| choice.clone()));
-            Some(truth(*choice != self.start))
+            Some(Expr::bool(*choice != self.start))
         })?;
         Some((others.into_iter().all_equal_value().ok()?, when))
     }
@@ -94,7 +94,7 @@ fn flag_or_sum(scalar: &Carried, is_carried: &dyn Fn(&Expr) -> bool) -> Option<F
         None if scalar.start.dtype().is_integer() => (ReduceOp::Sum, added(&scalar.end, &scalar.start)?, Kind::Sum),
         None => return None,
     };
-    (!is_carried(&value)).then(|| Fold { op, value, mask: truth(true), kind })
+    (!is_carried(&value)).then(|| Fold { op, value, mask: Expr::bool(true), kind })
 }
 
 /// `end - start`, if `end` only adds to `start`.
@@ -114,18 +114,14 @@ fn map_choices(expr: &Expr, change: &mut dyn FnMut(&Expr) -> Option<Expr>) -> Op
     match &**expr {
         Node::Select([test, a, b]) => {
             let (a, b) = (map_choices(a, change)?, map_choices(b, change)?);
-            Some(if (&a, &b) == (&truth(true), &truth(false)) { test.clone() } else { test.select(&a, &b) })
+            Some(if (&a, &b) == (&Expr::bool(true), &Expr::bool(false)) { test.clone() } else { test.select(&a, &b) })
         }
         _ => change(expr),
     }
 }
 
-pub fn truth(holds: bool) -> Expr {
-    Expr::constant(Scalar::Bool(holds))
-}
-
 fn assuming(expr: &Expr, test: &Expr, holds: bool) -> Expr {
-    expr.rewrite(&mut |node| (node == test).then(|| truth(holds)))
+    expr.rewrite(&mut |node| (node == test).then(|| Expr::bool(holds)))
 }
 
 /// Whether logic alone shows that the condition fails.
@@ -143,7 +139,8 @@ fn never(condition: &Expr) -> bool {
     }
     let tests = tests(condition);
     let fails = |outcomes: usize| {
-        let outcome = |node: &Expr| tests.iter().position(|test| test == node).map(|at| truth(outcomes >> at & 1 == 1));
+        let outcome =
+            |node: &Expr| tests.iter().position(|test| test == node).map(|at| Expr::bool(outcomes >> at & 1 == 1));
         condition.rewrite(&mut |node| outcome(node)).scalar().is_some_and(|holds| !holds.is_true())
     };
     tests.len() <= MOST_TESTS && (0..1 << tests.len()).all(fails)

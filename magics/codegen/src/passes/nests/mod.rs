@@ -9,7 +9,7 @@ mod folds;
 
 use std::collections::BTreeMap;
 
-use folds::{Carried, Fold, truth};
+use folds::{Carried, Fold};
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 use syclab_lang::ir::{
@@ -19,7 +19,7 @@ use syclab_lang::ir::{
 
 use super::cost::cost;
 use super::dependence::{are_elements_apart, carried_vars, constant_turns, is_independent};
-use super::effects::{Place, Places, has_load, loads, reads, writes};
+use super::effects::{Place, Places, has_load, loads, reads, vars_among, writes};
 use super::liveness::Liveness;
 use super::subscripts::{range, simplify};
 use crate::ids::Ids;
@@ -46,14 +46,15 @@ fn flatten_in(liveness: &mut Liveness, body: &mut Vec<Statement>, mut live: Plac
     for mut statement in std::mem::take(body).into_iter().rev() {
         let after = live.clone();
         liveness.before(&statement, &mut live);
-        if let Statement::Loop(repeat) = &mut statement {
+        if let Statement::Loop(repeat) = &statement {
             let mut flatten = |loops: &[Statement]| Flattener::new(last_id, loops).whole(loops, &after);
-            let flat = flatten(&[Statement::Loop(repeat.clone())]);
             let halves = || colours::has_colours(repeat).then(|| colours::by_colour(repeat))?;
-            if let Some(flat) = flat.or_else(|| flatten(&halves()?)) {
+            if let Some(flat) = flatten(std::slice::from_ref(&statement)).or_else(|| flatten(&halves()?)) {
                 backwards.extend(flat.into_iter().rev());
                 continue;
             }
+        }
+        if let Statement::Loop(repeat) = &mut statement {
             repeat.independent = is_independent(repeat);
         }
         liveness
@@ -117,7 +118,7 @@ impl<'a> Flattener<'a> {
         if axis == MAX_AXES || !is_bounded || !are_elements_apart(repeat) {
             return None;
         }
-        let carried = carried_vars(&repeat.body);
+        let carried = vars_among(&carried_vars(&repeat.body)).collect_vec();
         let before = carried.iter().map(|&var| self.before_loop(var)).collect::<Option<Vec<_>>>()?;
         let starts = carried.iter().map(|var| self.fresh(var.dtype)).collect_vec();
         self.starts.extend(starts.iter().copied().map(Place::Var));
@@ -232,7 +233,7 @@ impl<'a> Flattener<'a> {
                 }
             }
             Statement::Block(label, body) => {
-                self.blocks.push((*label, truth(true)));
+                self.blocks.push((*label, Expr::bool(true)));
                 self.body(body)?;
                 self.blocks.pop();
             }
@@ -271,7 +272,7 @@ impl<'a> Flattener<'a> {
     /// Where the current statement runs.
     fn active(&self) -> Expr {
         let tests = self.branches.iter().chain(self.blocks.iter().map(|(_, inside)| inside));
-        let all = tests.fold(truth(true), |all, test| all.binary(BinaryOp::And, test));
+        let all = tests.fold(Expr::bool(true), |all, test| all.binary(BinaryOp::And, test));
         match simplify(&all, &self.extents) {
             // A test that is known to fail still guards accesses that may be out of bounds.
             never if never.scalar().is_some_and(|holds| !holds.is_true()) => Expr::axis(0).with(BinaryOp::Lt, 0),

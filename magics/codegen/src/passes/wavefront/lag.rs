@@ -5,10 +5,10 @@
 
 use itertools::{Itertools, iproduct};
 use rustc_hash::FxHashMap;
-use syclab_lang::ir::{Access, Expr, Node, Scalar, Statement, Var};
+use syclab_lang::ir::{Access, Expr, Node, Scalar, Var};
 
 use super::Sweep;
-use crate::passes::effects::{Place, own_loads};
+use crate::passes::effects::{Place, own_accesses};
 
 const MOST_ACCESSES: usize = 64;
 /// Subscripts are shallow, and evaluation takes time that is exponential in the depth.
@@ -27,12 +27,7 @@ struct Touch {
 pub fn needed(sweep: &Sweep, lanes: i64) -> Option<i64> {
     let mut accesses = Vec::new();
     for statement in &sweep.columns.body {
-        statement.visit(&mut |inner| {
-            accesses.extend(own_loads(inner).into_iter().map(|access| (access, false)));
-            if let Statement::Assign(assign) = inner {
-                accesses.push((assign.target.clone(), true));
-            }
-        });
+        statement.visit(&mut |inner| accesses.extend(own_accesses(inner)));
     }
     accesses.retain(|(access, _)| sweep.written.contains(&Place::Buffer(access.buffer.id)));
     let accesses = accesses.into_iter().unique().collect_vec();

@@ -9,8 +9,8 @@ mod replay;
 
 use syclab_lang::ir::{Access, BinaryOp, DType, Expr, Loop, Program, Statement};
 
-use super::dependence::constant_turns;
-use super::effects::{Place, Places, loads, writes};
+use super::dependence::{constant_turns, only_assigns};
+use super::effects::{self, Place, Places, loads, writes};
 use super::liveness::Liveness;
 use crate::Limits;
 use crate::ids::{Ids, Labels};
@@ -38,12 +38,16 @@ struct Skewer {
 }
 
 /// The program with each sweep that lies inside a loop as a loop over bands. The outermost loop must keep its turns,
-/// which an interrupt counts.
-pub fn skew_sweeps(program: &Program, limits: &Limits) -> Program {
+/// which an interrupt counts. `None` if no loop lies inside another.
+pub fn skew_sweeps(program: &Program, limits: &Limits) -> Option<Program> {
+    let is_nest = |it: &Statement| matches!(it, Statement::Loop(outer) if outer.body.iter().any(Statement::has_loop));
+    if !program.body.iter().any(|statement| statement.any(&is_nest)) {
+        return None;
+    }
     let (mut skewed, mut liveness) = (program.clone(), Liveness::new(program));
     let live = liveness.at_end();
     Skewer { lanes: if limits.tiny_tiles { 3 } else { 8 }, used: 0 }.body(&mut liveness, &mut skewed.body, live, false);
-    skewed
+    Some(skewed)
 }
 
 impl<'a> Sweep<'a> {
@@ -58,16 +62,9 @@ impl<'a> Sweep<'a> {
         let is_unchanged = |load: &Access| !written.contains(&Place::Buffer(load.buffer.id));
         let is_scalar =
             |it: &Statement| matches!(it, Statement::Set(_, value) if loads(value).iter().all(is_unchanged));
-        let (mut blocks, mut is_plain) = (Vec::new(), before.iter().chain(after).all(is_scalar));
-        for statement in &columns.body {
-            statement.visit(&mut |inner| match inner {
-                Statement::Assign(assign) => is_plain &= assign.extents.is_empty(),
-                Statement::Set(..) | Statement::If { .. } => {}
-                Statement::Block(label, _) => blocks.push(*label),
-                Statement::Leave(label) => is_plain &= blocks.contains(label),
-                _ => is_plain = false,
-            });
-        }
+        let is_many = |it: &Statement| matches!(it, Statement::Loop(_)) || !effects::extents(it).is_empty();
+        let is_point = only_assigns(columns) && !columns.body.iter().any(|statement| statement.any(&is_many));
+        let is_plain = is_point && before.iter().chain(after).all(is_scalar);
         is_plain.then_some(Self { rows, columns, extents, before, after, written })
     }
 }

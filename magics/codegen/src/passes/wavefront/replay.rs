@@ -6,7 +6,9 @@ use syclab_lang::ir::{Access, Assign, DType, Expr, Statement};
 
 use super::Sweep;
 use crate::passes::dependence::carried_vars;
-use crate::passes::effects::{Place, Places, expressions_mut, loads, own_loads, reads, writes};
+use crate::passes::effects::{
+    Place, Places, buffers_among, expressions_mut, loads, own_loads, reads, vars_set, writes,
+};
 use crate::passes::liveness::Liveness;
 
 /// A carried expression is rebuilt as a tree.
@@ -21,14 +23,11 @@ pub struct Split {
 
 /// `None` if an array depends on a carried scalar. `slot` gives a new element that is the point's own.
 pub fn split(sweep: &Sweep, live: &Places, slot: &mut dyn FnMut(DType) -> Access) -> Option<Split> {
-    let is_var = |place: &Place| matches!(place, Place::Var(_));
-    let set_in = |body: &[Statement]| body.iter().flat_map(writes).filter(is_var).collect::<Places>();
-    let passed_on = |body: &[Statement]| carried_vars(body).into_iter().map(Place::Var).collect::<Places>();
     let (row, point) = (&sweep.rows.body, &sweep.columns.body);
-    let set = set_in(point);
-    let mut carried = &(&passed_on(row) | &passed_on(point)) | &(&set_in(sweep.before) & &set);
+    let set = vars_set(point);
+    let mut carried = &(&carried_vars(row) | &carried_vars(point)) | &(&vars_set(sweep.before) & &set);
     while spread(row, &mut carried) {}
-    if !carried.iter().all(is_var) {
+    if !buffers_among(&carried).is_empty() {
         return None;
     }
     // The wavefront ends at the band's last point, so it leaves right what every point sets.

@@ -4,7 +4,7 @@
 //! column costs as much as many rows, since each of its elements lies in a cache line of its own.
 
 use itertools::Itertools;
-use syclab_lang::ir::{Buffer, DType, Expr, Loop, Node, Scalar, Statement, Var};
+use syclab_lang::ir::{Buffer, DType, Expr, Loop, Node, Statement, Var};
 
 use crate::boxes::{self, Spans};
 use crate::ids::Ids;
@@ -55,7 +55,7 @@ pub fn work_once(repeat: &mut Loop, used: &dyn Fn(&Buffer) -> Vec<usize>) -> boo
         let then = vec![repeat.body[at].clone()];
         repeat.body[at] = Statement::If { condition: Expr::var(IS_FIRST), then, otherwise: Vec::new() };
     }
-    repeat.body.extend(still.first().map(|_| Statement::Set(IS_FIRST, Expr::constant(Scalar::Bool(false)))));
+    repeat.body.extend(still.first().map(|_| Statement::Set(IS_FIRST, Expr::bool(false))));
     !still.is_empty()
 }
 
